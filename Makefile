@@ -7,7 +7,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/pytest
 ARM_ROOT := .cache/arm-root
 ARM_PEERS := .cache/arm-peers-root
 
-.PHONY: demo test lint test-py310 test-arm test-long test-system bench bench-arm bench-width bench-detector models
+.PHONY: demo test lint test-py310 test-arm test-ci test-long test-system bench bench-arm bench-width bench-detector models
 .PRECIOUS: .cache/envs/%/.installed
 
 demo: .venv/.installed
@@ -27,10 +27,13 @@ test-py310: .venv/.installed-dev $(foreach name,device pynq-3.0 pynq-3.1,.cache/
 	PYTHONPATH=device .cache/envs/device/bin/python -m pytest tests/device
 	PYTHONPATH=device:device/gateware .cache/envs/pynq-3.0/bin/python -m pytest tests/pynq
 	PYTHONPATH=device:device/gateware .cache/envs/pynq-3.1/bin/python -m pytest tests/pynq
-	$(PYTEST) -n auto -m 'long or not long' tests/host/test_real_drivers.py
+	$(PYTEST) -n auto -m pynq
 
 test-arm: .venv/.installed-dev $(ARM_ROOT)/.installed
 	$(PYTEST) -n auto -m arm
+
+test-ci: .venv/.installed-dev
+	$(PYTEST) -n auto --dist worksteal -m ci
 
 test-long: .venv/.installed-dev
 	$(BIN)/pytest -m long

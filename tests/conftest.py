@@ -5,12 +5,35 @@ import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # tests reach no outside host
 
+# In CI any other skip is a failure.
+NO_REAL_DATA = "set PDEDGE_DATA to the folder of real measurements"
+ALLOWED_SKIPS = {NO_REAL_DATA: "the measurements may not be redistributed, so a public CI has none"}
+
+
+def _fail_an_unlisted_skip(report):
+    if report.skipped and os.environ.get("CI"):
+        reason = getattr(report, "wasxfail", None) or report.longrepr[2].removeprefix("Skipped: ")
+        if reason not in ALLOWED_SKIPS:
+            report.outcome, report.longrepr = "failed", f"skipped in CI, and not in ALLOWED_SKIPS: {reason}"
+            vars(report).pop("wasxfail", None)
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_an_unlisted_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_an_unlisted_skip((yield))
+
 
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real measurements, which may not be redistributed with the project."""
     if "PDEDGE_DATA" not in os.environ:
-        pytest.skip("set PDEDGE_DATA to the folder of real measurements")
+        pytest.skip(NO_REAL_DATA)
     return Path(os.environ["PDEDGE_DATA"])
 
 

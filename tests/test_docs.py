@@ -19,6 +19,7 @@ from pdedge.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+IN_CI = (pytest.mark.long, pytest.mark.ci)
 
 COMMAND = re.compile(r"(?:^|&& )(?:\$ )?(?:sudo )?(?:[\w./]+/)?pdedge (.+?)(?= &&|$)", re.MULTILINE)
 PLACEHOLDERS = {"COMMAND": "demo", "NAME": "leakage", "FILE": "pulses.csv", "FILES": "IMAGES"}
@@ -134,7 +135,7 @@ def test_every_command_and_public_name_is_listed():
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, id=page.name, marks=() if page.name == "data.md" else pytest.mark.long) for page in PAGES],
+    [pytest.param(page, id=page.name, marks=() if page.name == "data.md" else IN_CI) for page in PAGES],
 )
 def test_commands_run(page, stand_ins, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "reader"))

@@ -37,17 +37,24 @@ def git_url():
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.fixture(params=["python3.11", "python3.13"])
-def environment(request):
-    python = shutil.which(request.param)
+@pytest.fixture
+def environment(version):
+    python = shutil.which(version)
     if not python or subprocess.run([python, "--version"], capture_output=True).returncode:  # pyenv's shim may be empty
-        pytest.skip(f"needs {request.param} on PATH")
+        pytest.skip(f"needs {version} on PATH")
     with tempfile.TemporaryDirectory() as folder:  # pytest would keep it, at nearly 1 GB
         run(python, "-m", "venv", folder)
         yield Path(folder, PROGRAMS)
 
 
-@pytest.mark.parametrize("route", ["wheel", "git_url"])
+@pytest.mark.parametrize(
+    ("route", "version"),
+    [
+        pytest.param("wheel", sys.executable, marks=pytest.mark.ci, id="wheel"),
+        ("git_url", "python3.11"),
+        ("wheel", "python3.13"),
+    ],
+)
 def test_a_plain_install_runs_the_demo_and_train_names_the_extra(route, environment, request, tmp_path):
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     elsewhere = {"cwd": tmp_path, "env": variables | {"PDEDGE_CACHE": str(tmp_path / "cache")}}

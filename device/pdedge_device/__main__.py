@@ -1,14 +1,12 @@
 """`python -m pdedge_device`: the installed release, run on the board itself."""
 
-from __future__ import annotations
-
 import argparse
-import json
 import sys
+import warnings
 from pathlib import Path
 
 from pdedge_device.errors import PdedgeError, SetupError
-from pdedge_device.link.agent import serve_stdio, unwind_on_signals
+from pdedge_device.rpc.agent import Agent, unwind_on_signals
 
 INTERRUPTED = 130
 
@@ -26,26 +24,33 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     if options.command == "agent":
-        serve_stdio()
+        from pdedge_device.monitor.calls import MonitorCalls
+        from pdedge_device.replay.session import Session
+
+        with Session() as session:
+            Agent(session, MonitorCalls(session)).serve_stdio()
         return 0
     if options.command == "doctor":
         from pdedge_device.installation import doctor
 
         return doctor.main()
     if options.command == "monitor":
-        from pdedge_device.monitor import installed
+        from pdedge_device.monitor import service
 
-        return installed.main()
+        return service.main()
 
     from pdedge_device import local, summary
+    from pdedge_device.replay.results import BENCH_RESULT, REPLAY_RESULT, Result
 
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of large images, which have our own limit, and odd metadata
+    result: Result
     if options.command == "replay":
-        result = local.replay(options.files, options.model, options.output)
+        line = REPLAY_RESULT.dumps(result := local.replay(options.files, options.model, options.output))
     else:
-        result = local.bench(options.model, options.frames, options.output)
-    for problem in result.get("skipped", ()):
+        line = BENCH_RESULT.dumps(result := local.bench(options.model, options.frames, options.output))
+    for problem in summary.skipped(result):
         print(f"error: {problem}", file=sys.stderr)
-    print(json.dumps(result) if options.json else f"{summary.as_text(result)}\n\nLog: {result['log']}")
+    print(line if options.json else f"{summary.as_text(result)}\n\nLog: {result.log}")
     return summary.exit_status(result)
 
 

@@ -1,7 +1,5 @@
 """Writes that leave the old file or the new one, whatever happens in between."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import uuid
@@ -9,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+StrPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 @contextmanager
-def output_folder(chosen: str | os.PathLike[str] | None, default: Path) -> Iterator[Path]:
+def output_folder(chosen: StrPath | None, default: Path) -> Iterator[Path]:
     """The folder that the user chose, or else a new one: `default`, `default-2` and so on. It stays only if used."""
     if chosen is not None:
         Path(chosen).mkdir(parents=True, exist_ok=True)

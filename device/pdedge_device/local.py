@@ -1,42 +1,38 @@
 """`replay` and `bench` with no host: the installed models and profile, for the board's shell and its Jupyter."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pdedge_device import release
-from pdedge_device.bench import bench as bench_on
 from pdedge_device.converter import Codes
 from pdedge_device.errors import InputError
-from pdedge_device.files import output_folder
-from pdedge_device.images import read_frame
-from pdedge_device.link.agent import Agent
-from pdedge_device.link.rig import Deployment, Rig
-from pdedge_device.replay import replay as replay_on
+from pdedge_device.files import StrPath, output_folder
+from pdedge_device.replay.bench import bench as bench_on
+from pdedge_device.replay.files import replay as replay_on
+from pdedge_device.replay.results import BenchResult, ReplayResult
+from pdedge_device.replay.rig import Deployment, Rig
+from pdedge_device.replay.session import Session
+from pdedge_device.rpc.agent import Agent
 from pdedge_device.runtime import CompiledModel
+from pdedge_device.runtime.images import read_frame
 
 
-def replay(
-    paths: Iterable[str | os.PathLike[str]], model: str | None = None, output: Path | None = None
-) -> dict[str, Any]:
+def replay(paths: Iterable[StrPath], model: str | None = None, output: Path | None = None) -> ReplayResult:
     """Records come as NPY files at the model's sample rate; the host's `replay` reads every other format."""
     files = [file for path in map(Path, paths) for file in _files_under(path)]
     deployed = _installed(model, "waveform" if files and files[0].suffix.lower() == ".npy" else "image")
     settings = deployed.reference.manifest.waveform
-    with Agent() as agent, output_folder(output, release.root() / "logs" / "replay") as folder:
+    with Session() as session, output_folder(output, release.root() / "logs" / "replay") as folder:
         read = (lambda file: _read_record(file, settings.window)) if settings else read_frame
-        return replay_on(Rig(agent.call), deployed, files, read, folder / "replay.jsonl")
+        return replay_on(Rig(Agent(session)), deployed, files, read, folder / "replay.jsonl")
 
 
-def bench(model: str | None = None, frames: int | None = None, output: Path | None = None) -> dict[str, Any]:
+def bench(model: str | None = None, frames: int | None = None, output: Path | None = None) -> BenchResult:
     deployed = _installed(model, "image")
-    with Agent() as agent, output_folder(output, release.root() / "logs" / "bench") as folder:
-        return bench_on(Rig(agent.call), deployed, frames, folder / "bench.jsonl")
+    with Session() as session, output_folder(output, release.root() / "logs" / "bench") as folder:
+        return bench_on(Rig(Agent(session)), deployed, frames, folder / "bench.jsonl")
 
 
 def _installed(name: str | None, kind: str) -> Deployment:

@@ -8,41 +8,43 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from pdedge_device.errors import InputError
+from pdedge_device.converter.profile import Profile
+from pdedge_device.records import Format, decode
 
-if TYPE_CHECKING:
-    from pdedge_device.profile import Profile
-
-VERSION = 1
 DEFAULT_ROOT = "/opt/pdedge"
 HOME = Path(__file__).resolve().parent.parent  # of the running release, where this code is part of one
 RECORD, PROFILE, MODELS, OVERLAY = "release.json", "profile.json", "models", "overlay"
 MONITOR = "monitor.json"  # the settings of the service, in a release that has one
 
 
-class Entry(NamedTuple):
+class FileDigest(NamedTuple):
     sha256: str
     size: int
 
     @classmethod
-    def of(cls, content: bytes) -> Entry:
+    def of(cls, content: bytes) -> FileDigest:
         return cls(hashlib.sha256(content).hexdigest(), len(content))
 
     def is_at(self, path: Path) -> bool:
-        return path.is_file() and path.stat().st_size == self.size and Entry.of(path.read_bytes()) == self
+        return path.is_file() and path.stat().st_size == self.size and FileDigest.of(path.read_bytes()) == self
 
 
 @dataclass(frozen=True)
 class Release:
     pdedge: str  # the version that built it
     architecture: str  # of the compiled models, as `uname -m` prints it
-    files: dict[str, Entry]
+    files: dict[str, FileDigest]
+
+    def __post_init__(self) -> None:
+        for path, entry in self.files.items():
+            if {"", ".", ".."} & set(path.split("/")) or not re.fullmatch("[0-9a-f]{64}", entry.sha256):
+                raise ValueError(path)
 
     @property
     def name(self) -> str:
-        return Entry.of(self.to_json().encode()).sha256[:12]
+        return FileDigest.of(self.to_json().encode()).sha256[:12]
 
     @property
     def models(self) -> list[str]:
@@ -57,23 +59,10 @@ class Release:
         return [path for path, entry in self.files.items() if not entry.is_at(folder / path)]
 
     def to_json(self) -> str:
-        return json.dumps({"version": VERSION, **vars(self)}, sort_keys=True)
+        return RELEASE.dumps(self, sort_keys=True)
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Release:
-        try:
-            fields = json.loads(text)
-            if fields["version"] > VERSION:
-                raise InputError(f"expected a release of version {VERSION}, found {fields['version']}; upgrade pdedge")
-            files = {path: Entry(*entry) for path, entry in fields["files"].items()}
-            for path, entry in files.items():
-                if {"", ".", ".."} & set(path.split("/")) or not re.fullmatch("[0-9a-f]{64}", entry.sha256):
-                    raise ValueError(path)
-            return cls(fields["pdedge"], fields["architecture"], files)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"expected a release's list of files, found a damaged one ({error}); flash again"
-            ) from None
+
+RELEASE = Format("a release", Release, 1, "flash again")
 
 
 def root() -> Path:
@@ -86,10 +75,12 @@ def installed_models() -> dict[str, Path]:
 
 
 def installed_profile() -> Profile:
-    from pdedge_device.profile import Profile  # the installer travels without it
+    return profile_in(HOME)
 
-    path = HOME / PROFILE
-    return Profile.from_dict(json.loads(path.read_bytes())) if path.exists() else Profile()
+
+def profile_in(folder: Path) -> Profile:
+    path = folder / PROFILE
+    return decode(Profile, json.loads(path.read_bytes())) if path.exists() else Profile()
 
 
 def find_overlay(name: str) -> str:

@@ -1,47 +1,45 @@
 """The result of a replay or a benchmark in words, for a terminal on the host or on the board."""
 
-from __future__ import annotations
-
-from typing import Any
-
 from pdedge_device.errors import CheckError, InputError
+from pdedge_device.replay.results import BenchResult, ReplayResult, Result
 
 COLUMNS = ("p50", "p99", "p99.9", "max")
 
 
-def facts(result: dict[str, Any]) -> dict[str, str]:
-    frames, calibration, differing = result["frames"], result["calibration"], result.get("disagreements", [])
-    agreed = round(result["agreement"] * frames)
+def facts(result: Result) -> dict[str, str]:
+    totals, setting = result.totals, result.setting
+    labels, differing = (result.labels, result.disagreements) if isinstance(result, ReplayResult) else ({}, [])
+    agreed, calibrated = round(totals.agreement * totals.frames), setting.calibration
     found = {
-        "Taken on": result["where"],
-        "Model": result["model"]["name"],
-        "Calibration": "pilots, checked against the stored loopback" if calibration else "pilots (none is stored)",
-        "Frames": f"{frames} sent, {result['dropped']} dropped, {result['damaged']} damaged",
-        "Losses": _counts(result["losses"]),
-        "Labels": _counts(result.get("labels", {})),
-        "Agreement": f"{agreed} of {frames} frames got the label that they get without the converters",
+        "Taken on": setting.where,
+        "Model": setting.model.name,
+        "Calibration": "pilots, checked against the stored loopback" if calibrated else "pilots (none is stored)",
+        "Frames": f"{totals.frames} sent, {totals.dropped} dropped, {totals.damaged} damaged",
+        "Losses": _counts(totals.losses),
+        "Labels": _counts(labels),
+        "Agreement": f"{agreed} of {totals.frames} frames got the label that they get without the converters",
         "Differing": "; ".join(differing[:3]) + ("; see the log for more" if differing[3:] else ""),
-        "Deadline misses": f"{result['deadline_misses']} decisions took longer than a frame period",
-        "Jitter": f"{result['jitter_ms']:.3f} ms (standard deviation)" if result["jitter_ms"] is not None else "",
-        **(_bench_facts(result) if "cold_start_ms" in result else {}),
+        "Deadline misses": f"{totals.deadline_misses} decisions took longer than a frame period",
+        "Jitter": f"{totals.jitter_ms:.3f} ms (standard deviation)" if totals.jitter_ms is not None else "",
+        **(_bench_facts(result) if isinstance(result, BenchResult) else {}),
     }
     return {name: text for name, text in found.items() if text}
 
 
-def stage_rows(result: dict[str, Any]) -> list[list[str]]:
-    stages = result["latency_ms"].items()
+def stage_rows(result: Result) -> list[list[str]]:
+    stages = result.totals.latency_ms.items()
     return [
         [stage, *(f"{times[column]:.3f}" for column in COLUMNS)] for stage, times in stages if times["max"] is not None
     ]
 
 
-def caveats(result: dict[str, Any]) -> list[str]:
-    decided = result["frames"] - result["dropped"] - result["damaged"]
+def caveats(result: Result) -> list[str]:
+    decided = result.totals.frames - result.totals.dropped - result.totals.damaged
     few = f"With only {decided} decisions, {'p99 and p99.9 are' if decided < 100 else 'p99.9 is'} the maximum."
-    return [*result["notices"], *([few] if 0 < decided < 1000 else [])]
+    return [*result.setting.notices, *([few] if 0 < decided < 1000 else [])]
 
 
-def as_text(result: dict[str, Any]) -> str:
+def as_text(result: Result) -> str:
     rows = stage_rows(result)
     table = [["Latency, ms", *COLUMNS], *rows] if rows else []
     paragraphs = (
@@ -52,33 +50,35 @@ def as_text(result: dict[str, Any]) -> str:
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def exit_status(result: dict[str, Any]) -> int:
-    if result["dropped"] or result["damaged"] or result.get("regressions"):
+def skipped(result: Result) -> list[str]:
+    return result.skipped if isinstance(result, ReplayResult) else []
+
+
+def exit_status(result: Result) -> int:
+    if result.totals.dropped or result.totals.damaged:
         return CheckError.exit_status
-    return InputError.exit_status if result.get("skipped") else 0
+    return InputError.exit_status if skipped(result) else 0
 
 
-def _bench_facts(result: dict[str, Any]) -> dict[str, str]:
-    machine, memory, rates, paper = (result[key] for key in ("machine", "memory_mb", "frames_per_second", "paper"))
-    clock = f"{machine['cpu_mhz']} MHz" if machine["cpu_mhz"] else "an unknown clock"
-    size = "×".join(map(str, reversed(result["input_shape"])))
-    pace = f"one every {result['period_ms']:.1f} ms" if result["period_ms"] else "unpaced"
+def _bench_facts(result: BenchResult) -> dict[str, str]:
+    machine, memory, rates, paper = result.setting.machine, result.memory_mb, result.frames_per_second, result.paper
+    clock = f"{machine.cpu_mhz} MHz" if machine.cpu_mhz else "an unknown clock"
+    size = "×".join(map(str, reversed(result.input_shape)))
+    pace = f"one every {result.period_ms:.1f} ms" if result.period_ms else "unpaced"
     found = {
-        "Input": f"{size} samples, {pace}, after {result['warm_up']} to warm up",
-        "Cold start": f"{result['cold_start_ms']:.0f} ms for a new process to decide once",
-        "Memory": f"{memory['resident']} MB, {memory['peak']} MB at the peak" if memory["peak"] else "",
-        "CPU": f"{result['threads']} of {machine['cores']} cores at {clock}",
-        "Versions": f"Python {machine['python']}, numpy {machine['numpy']}, {machine['system']}",
+        "Input": f"{size} samples, {pace}, after {result.warm_up} to warm up",
+        "Cold start": f"{result.cold_start_ms:.0f} ms for a new process to decide once",
+        "Memory": f"{memory.resident} MB, {memory.peak} MB at the peak" if memory.peak else "",
+        "CPU": f"{result.threads} of {machine.cores} cores at {clock}",
+        "Versions": f"Python {machine.python}, numpy {machine.numpy}, {machine.system}",
     }
     if rates:
-        sustained = (
-            f"{rates['sustained']:,.0f} frames/s without a drop" if rates["sustained"] else "every trial dropped"
-        )
-        found["Sustained rate"] = f"{sustained} ({rates['capacity']:,.0f}/s back to back), from memory"
+        sustained = f"{rates.sustained:,.0f} frames/s without a drop" if rates.sustained else "every trial dropped"
+        found["Sustained rate"] = f"{sustained} ({rates.capacity:,.0f}/s back to back), from memory"
     if paper and rates:
         found["The paper"] = (
-            f"{paper['latency_ms']} ms at {paper['cpu_mhz']} MHz; here {result['latency_ms']['total']['p50']:.2f} ms "
-            f"at {clock}, where Pillow's resize alone takes {paper['pillow_resize_ms']:.2f} ms"
+            f"{paper.latency_ms} ms at {paper.cpu_mhz} MHz; here {result.totals.latency_ms['total']['p50']:.2f} ms "
+            f"at {clock}, where Pillow's resize alone takes {paper.pillow_resize_ms:.2f} ms"
         )
     return found
 

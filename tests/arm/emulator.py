@@ -6,8 +6,8 @@ from pathlib import Path
 
 from llvmlite import ir
 
-from pdedge_export import cpus, toolchain
-from pdedge_export.kernel import Library
+from pdedge_export.codegen import cpus, toolchain
+from pdedge_export.codegen.kernel import Library
 
 REPOSITORY = Path(__file__).parents[2]
 ROOT = REPOSITORY / ".cache/arm-root"

@@ -5,14 +5,14 @@ import re
 import pytest
 
 import pdedge
-from pdedge_export import toolchain
-from pdedge_export.compiler import front_end
-from pdedge_export.cpus import CPUS
-from pdedge_export.kernel import Library
-from pdedge_export.lowering.graph import lower
-from pdedge_export.model_file import ModelFile
-from pdedge_export.values import I16, U8, Value
-from tests.export.graphs import FLOAT_GRAPHS
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import CPUS
+from pdedge_export.codegen.kernel import Library
+from pdedge_export.codegen.values import I16, U8, Value
+from pdedge_export.compiler.graph import lower
+from pdedge_export.frontend import KERNELS
+from pdedge_export.model.file import ModelFile
+from tests.export.compiler.graphs import FLOAT_GRAPHS
 
 pytestmark = pytest.mark.arm
 A9 = CPUS["cortex-a9"]
@@ -53,7 +53,7 @@ def _is_compilers_own(holder, lines_before):
 @pytest.mark.parametrize("name", ["micro-cnn", "decpd"])
 def test_built_in_models_assume_no_alignment(name):
     model = ModelFile.open(pdedge.load(name).path)
-    assert risky_accesses(front_end(model.manifest, A9)) == []
+    assert risky_accesses(KERNELS[model.manifest.kind](A9, model.manifest.front_end)) == []
     assert risky_accesses(lower(model.int8_graph, A9).library) == []
 
 

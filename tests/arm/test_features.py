@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from pdedge_device.manifest import WaveformSettings
-from pdedge_export import toolchain
-from pdedge_export.cpus import CPUS
-from pdedge_export.frontend import host_extractor, library
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import CPUS
+from pdedge_export.frontend import host_extractor
+from pdedge_export.frontend.features.window import library
 from tests.arm.emulator import run_on_arm
 from tests.references.records import as_codes, feature_errors, pulse_train
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.arm
 EXTRACT = """
 import json, pathlib, sys
 import numpy as np
-from pdedge_device.features import FeatureExtractor
+from pdedge_device.runtime.extractor import FeatureExtractor
 from pdedge_device.manifest import WaveformSettings
 extractor = FeatureExtractor(pathlib.Path(sys.argv[1]), WaveformSettings(**json.loads(sys.argv[2])))
 windows = np.load("windows.npz")

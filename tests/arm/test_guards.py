@@ -6,13 +6,13 @@ import onnx
 import pytest
 
 import pdedge
-from pdedge.simulation.prpd import simulate_image
-from pdedge_export import toolchain
-from pdedge_export.cpus import CPUS
-from pdedge_export.lowering.graph import lower
-from pdedge_export.model_file import ModelFile
+from pdedge.simulating.prpd import simulate_image
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import CPUS
+from pdedge_export.compiler.graph import lower
+from pdedge_export.model.file import ModelFile
 from tests.arm.emulator import count_instructions, run_on_arm
-from tests.host.training.outsiders import KINDS
+from tests.host.training.micro_cnn.outsiders import KINDS
 
 pytestmark = pytest.mark.arm
 
@@ -25,8 +25,11 @@ pathlib.Path("reasons.json").write_text(json.dumps(reasons))
 """
 COUNT = """
 import json, pathlib, sys, numpy as np
-from pdedge_device.network import Layout, Network
-network = Network(pathlib.Path(sys.argv[1]), open(sys.argv[2], "rb").read(), Layout.from_dict(json.loads(sys.argv[3])))
+from pdedge_device.runtime.executor import CpuExecutor
+from pdedge_device.records import decode
+from pdedge_device.runtime.description import MemoryLayout
+layout = decode(MemoryLayout, json.loads(sys.argv[3]))
+network = CpuExecutor(pathlib.Path(sys.argv[1]), open(sys.argv[2], "rb").read(), layout)
 levels = np.ones((28, 28), np.float32)
 count(lambda: network(levels))
 """

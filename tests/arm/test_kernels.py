@@ -6,12 +6,13 @@ import onnxruntime
 import pytest
 
 import pdedge
-from pdedge_export import lanczos, toolchain
-from pdedge_export.cpus import CPUS
-from pdedge_export.lowering.graph import lower
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import CPUS
+from pdedge_export.compiler.graph import lower
+from pdedge_export.frontend import lanczos
 from tests.arm.emulator import run_on_arm
-from tests.export.graphs import FLOAT_GRAPHS, INTEGER_CNN, sample
-from tests.export.test_lanczos import TOLERANCE, pillow
+from tests.export.compiler.graphs import FLOAT_GRAPHS, INTEGER_CNN, sample
+from tests.export.frontend.test_lanczos import TOLERANCE, pillow
 from tests.references.integer_network import exact_logits
 
 pytestmark = pytest.mark.arm
@@ -19,14 +20,17 @@ A9 = CPUS["cortex-a9"]
 
 RESIZE = """
 import pathlib, sys, numpy as np
-from pdedge_device.lanczos import Resizer
+from pdedge_device.runtime.lanczos import Resizer
 resize = Resizer(pathlib.Path(sys.argv[1]))
 np.save("out.npy", [resize(frame).copy() for frame in np.load("in.npz").values()])
 """
 INFER = """
 import json, pathlib, sys, numpy as np
-from pdedge_device.network import Layout, Network
-network = Network(pathlib.Path(sys.argv[1]), open("weights", "rb").read(), Layout.from_dict(json.loads(sys.argv[2])))
+from pdedge_device.runtime.executor import CpuExecutor
+from pdedge_device.records import decode
+from pdedge_device.runtime.description import MemoryLayout
+layout = decode(MemoryLayout, json.loads(sys.argv[2]))
+network = CpuExecutor(pathlib.Path(sys.argv[1]), open("weights", "rb").read(), layout)
 np.save("out.npy", [network(values)["logits"].copy() for values in np.load("in.npy")])
 """
 SELF_TEST = """

@@ -4,38 +4,40 @@ import numpy as np
 import pytest
 
 import pdedge
-from pdedge.simulation.prpd import simulate_image
-from pdedge.simulation.prpd_defects import DEFECTS
+from pdedge.simulating.prpd import simulate_image
+from pdedge.simulating.prpd_defects import DEFECTS
 from tests.arm.emulator import count_instructions, run_on_arm
 
 pytestmark = pytest.mark.arm
 
 REPLAY = """
-import json, pathlib, sys
-from pdedge_device.link.agent import Agent
-from pdedge_device.clock import VirtualClock
-from pdedge_device.images import read_frame
-from pdedge_device.replay import replay
-from pdedge_device.link.rig import CompiledModel, Deployment, Rig
-from pdedge_device.link.session import Session
+import pathlib, sys
+from pdedge_device.replay.results import REPLAY_RESULT
+from pdedge_device.rpc.agent import Agent
+from pdedge_device.system.clock import VirtualClock
+from pdedge_device.runtime.images import read_frame
+from pdedge_device.replay.files import replay
+from pdedge_device.replay.rig import CompiledModel, Deployment, Rig
+from pdedge_device.replay.session import Session
 
 folder, images = map(pathlib.Path, sys.argv[1:])
-with Agent(Session(VirtualClock())) as agent:
+with Session(VirtualClock()) as session:
     model = Deployment("it", folder, CompiledModel(folder))
-    print(json.dumps(replay(Rig(agent.call), model, sorted(images.glob("*.png")), read_frame, images / "log")))
+    result = replay(Rig(Agent(session)), model, sorted(images.glob("*.png")), read_frame, images / "log")
+print(REPLAY_RESULT.dumps(result))
 """
 
 LOOP = """
 import pathlib, sys, numpy
-from pdedge_device import loop
-from pdedge_device.clock import Clock
-from pdedge_device.framing import Layout, Payload
-from pdedge_device.playback import Playback
-from pdedge_device.profile import Calibration, Profile
+from pdedge_device.replay import loop
+from pdedge_device.system.clock import Clock
+from pdedge_device.framing.encoder import FrameLayout, Payload
+from pdedge_device.simulator.playback import Playback
+from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.runtime import CompiledModel
 
 frame, model = numpy.eye(440, 570, dtype=numpy.uint8), CompiledModel(pathlib.Path(sys.argv[1]))
-layout, payload = Layout(Profile()), Payload.of(frame)
+layout, payload = FrameLayout(Profile()), Payload.of(frame)
 signal = layout.encode(payload, 0, layout.slot(frame.size))
 worker = loop.Worker(model, Profile(), Calibration(1, 0, 0), Clock())
 

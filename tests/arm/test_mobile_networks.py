@@ -1,8 +1,8 @@
 import pytest
 
 import pdedge
-from pdedge_export.lowering.graph import lower
-from pdedge_export.model_file import ModelFile
+from pdedge_export.compiler.graph import lower
+from pdedge_export.model.file import ModelFile
 from tests.arm.emulator import run_on_arm
 from tests.arm.test_alignment import risky_accesses
 from tests.arm.test_kernels import A9, SELF_TEST

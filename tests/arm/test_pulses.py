@@ -1,7 +1,7 @@
 import pytest
 
+from pdedge_device.converter.profile import Profile
 from pdedge_device.monitor.listening import block_length
-from pdedge_device.profile import Profile
 from tests.arm.emulator import count_instructions
 
 pytestmark = pytest.mark.arm

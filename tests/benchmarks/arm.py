@@ -9,7 +9,7 @@ import numpy as np
 from tabulate import tabulate
 
 import pdedge
-from pdedge_export.model_file import ModelFile
+from pdedge_export.model.file import ModelFile
 from tests.arm.emulator import REPOSITORY, count_instructions
 from tests.benchmarks import workload
 
@@ -19,23 +19,23 @@ CLOCK_HZ, CYCLES_AN_INSTRUCTION = 650e6, 1.4  # the Lanczos paper's time for Pil
 
 OURS = """
 import pathlib, sys, numpy as np
-from pdedge_device.clock import Clock
+from pdedge_device.system.clock import Clock
 from pdedge_device.converter import Block
-from pdedge_device.framing import Layout, Payload
-from pdedge_device.loop import Worker
-from pdedge_device.profile import Calibration, Profile
-from pdedge_device.receiver import Receiver
+from pdedge_device.framing.encoder import FrameLayout, Payload
+from pdedge_device.replay.loop import Worker
+from pdedge_device.converter.profile import Calibration, Profile
+from pdedge_device.framing.finder import FrameFinder
 from pdedge_device.runtime import CompiledModel
 
-model, source, layout = CompiledModel(pathlib.Path(sys.argv[1])), np.load(sys.argv[2]), Layout(Profile())
+model, source, layout = CompiledModel(pathlib.Path(sys.argv[1])), np.load(sys.argv[2]), FrameLayout(Profile())
 block = Block(layout.encode(Payload.of(source), 0, layout.slot(source.size)), 0, 0.0)
 worker = Worker(model, Profile(), Calibration(1, 0, 0), Clock())
-frame = Receiver(Profile(), None).receive(block.samples)
+frame = FrameFinder(Profile(), None).find(block.samples)
 (values,) = model.prepare(frame.samples, frame.gain, frame.offset)
 assert worker.step(block).label == sys.argv[3]
 count(lambda: worker.step(block))
 count(lambda: model.prepare(frame.samples, frame.gain, frame.offset))
-count(lambda: model.network(values))
+count(lambda: model.executor(values))
 """
 PEERS = """
 import pickle, sys, numpy as np, onnxruntime

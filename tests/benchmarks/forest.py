@@ -10,10 +10,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, f1_score
 
 import pdedge
-from pdedge.data.dataset import open_dataset
-from pdedge.data.splits import Splitter
-from pdedge.data.waveforms import AS_SAVED
-from pdedge.training.decpd import DecPDTraining
+from pdedge.datasets.dataset import open_dataset
+from pdedge.datasets.splits import Splitter
+from pdedge.reading.waveforms import AS_SAVED
+from pdedge.training.decpd.architecture import DecPDTraining
 from pdedge_export.frontend import host_extractor
 
 SECTORS = 12

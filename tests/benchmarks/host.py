@@ -7,16 +7,16 @@ import numpy as np
 from tabulate import tabulate
 
 import pdedge
-from pdedge_device.machine import describe
-from pdedge_device.native import POINTER, address, aligned, load_kernel
-from pdedge_export import toolchain
-from pdedge_export.cpus import host_cpu
-from pdedge_export.kernel import Library
-from pdedge_export.maths import products
-from pdedge_export.model_file import ModelFile
-from pdedge_export.values import F32, I16, I32
+from pdedge_device.runtime.native import POINTER, address, aligned, load_kernel
+from pdedge_device.system.machine import describe
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import host_cpu
+from pdedge_export.codegen.kernel import Library
+from pdedge_export.codegen.maths import products
+from pdedge_export.codegen.values import F32, I16, I32
+from pdedge_export.model.file import ModelFile
 from tests.benchmarks import peers, workload
-from tests.export.test_lanczos import pillow
+from tests.export.frontend.test_lanczos import pillow
 from tests.references.features import features
 from tests.references.records import feature_errors
 
@@ -53,7 +53,7 @@ def contest(model, source, front_ends, error_of, tolerance):
     assert error_of(ours).max() <= tolerance
     front = fastest_equal("Front end", front_ends, source, error_of, tolerance)
     shape = (1, 1, *ours.shape) if model.manifest.kind == "image" else (1, *ours.shape)
-    logits = model.runtime.network(ours)["logits"].copy()
+    logits = model.runtime.executor(ours)["logits"].copy()
     runtimes = peers.runtimes(ModelFile.open(model.path))
     runtime = fastest_equal(
         "Network", runtimes, ours.reshape(shape), lambda found: abs(found - logits) / abs(logits).max(), 0.05
@@ -92,13 +92,13 @@ def efficiency(images, frame, waveforms, record):
         "Peak, 16-bit": (*peak(I16), "16-bit"),
         "Peak, float32": (*peak(F32), "float32"),
         "Lanczos": (lambda: images.prepare(frame), workload.LANCZOS_MACS, "16-bit"),
-        "micro-CNN": (lambda: images.network(image), workload.network_macs("micro-cnn"), "16-bit"),
+        "micro-CNN": (lambda: images.executor(image), workload.network_macs("micro-cnn"), "16-bit"),
         "DecPD front end": (
             lambda: waveforms.prepare(record),
             workload.FRONT_END_MACS_A_SAMPLE * record.size,
             "float32",
         ),
-        "DecPD network": (lambda: waveforms.network(matrix), workload.network_macs("decpd"), "float32"),
+        "DecPD network": (lambda: waveforms.executor(matrix), workload.network_macs("decpd"), "float32"),
     }
     times = microseconds({name: call for name, (call, _, _) in kernels.items()})
     rates = {name: macs / times[name] / 1000 for name, (_, macs, _) in kernels.items()}
@@ -122,7 +122,7 @@ def main():
     rows = [("570×440 frame", *frame_row, "5×"), ("The same in noise", *noisy_row, "5×")]
     rows.append(("120,000 samples", *record_row, "20×"))
     print(tabulate(rows, ["To a decision", "Fastest peer", "peer µs", "pdedge µs", "gain", "goal"], floatfmt=".1f"))
-    print(f"\nTaken on this host, not on a board: {describe()['cpu']} ({host_cpu().name}), one thread.")
+    print(f"\nTaken on this host, not on a board: {describe().cpu} ({host_cpu().name}), one thread.")
 
 
 if __name__ == "__main__":

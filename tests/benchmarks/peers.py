@@ -9,7 +9,8 @@ import openvino
 import pic_scale
 from PIL import Image
 
-from pdedge_device.lanczos import SIDE, lanczos_weights
+from pdedge_device.features import SIDE
+from pdedge_device.runtime.lanczos import lanczos_weights
 
 cv2.setNumThreads(1)
 

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 import pdedge
-from pdedge.simulation.waveforms import encode_wav
-from pdedge_device.machine import describe
+from pdedge.simulating.waveforms import encode_wav
+from pdedge_device.system.machine import describe
 from tests.benchmarks import width_inputs as inputs
 
 SIZES = [(64, 64), (570, 440), (1920, 1080), (4000, 3000)]
@@ -178,7 +178,7 @@ def print_row(name, *cells):
 
 
 if __name__ == "__main__":
-    print(f"Host: {describe()['cpu']}, {os.cpu_count()} cores. The board is the simulated one.\n")
+    print(f"Host: {describe().cpu}, {os.cpu_count()} cores. The board is the simulated one.\n")
     for section in (frames, records, commands, sets, training):
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print_row(*section.__doc__.split(" | "))

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-from pdedge.simulation.prpd import simulate_image
-from pdedge.simulation.prpd_defects import DEFECTS
-from pdedge.simulation.waveforms import PAPER_COUNTS, SAMPLE_RATE, simulate_waveform
+from pdedge.simulating.prpd import simulate_image
+from pdedge.simulating.prpd_defects import DEFECTS
+from pdedge.simulating.waveforms import PAPER_COUNTS, SAMPLE_RATE, simulate_waveform
 from pdedge_device.files import write_atomically
 
 FOLDER = Path(".cache/width").resolve()

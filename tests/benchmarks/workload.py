@@ -5,11 +5,12 @@ import json
 import numpy as np
 
 import pdedge
-from pdedge.simulation.prpd import PAPER_COUNTS, simulate_image
-from pdedge.simulation.waveforms import simulate_waveform
-from pdedge_device.images import to_frame
-from pdedge_device.lanczos import FED, SIDE
-from pdedge_device.runtime import DESCRIPTION
+from pdedge.simulating.prpd import PAPER_COUNTS, simulate_image
+from pdedge.simulating.waveforms import simulate_waveform
+from pdedge_device.features import SIDE
+from pdedge_device.runtime.description import DESCRIPTION
+from pdedge_device.runtime.images import to_frame
+from pdedge_device.runtime.lanczos import FED
 
 HEIGHT, WIDTH = 440, 570
 LANCZOS_MACS = FED * WIDTH * (HEIGHT + SIDE)

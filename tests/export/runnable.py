@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pdedge_export.cpus import CPUS, host_cpu
+from pdedge_export.codegen.cpus import CPUS, host_cpu
 
 HOST = host_cpu()
 RUNNABLE_CPUS = {"host": HOST} | {

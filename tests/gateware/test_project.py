@@ -37,7 +37,7 @@ def sources():
 def project(sources, tmp_path, monkeypatch):
     monkeypatch.setattr(generator, "_sources", lambda: sources)  # the conversion takes seconds
     folder = tmp_path / "my overlay [1]"
-    generator.write_project(folder)
+    generator.gateware(folder)
     return folder
 
 
@@ -78,10 +78,10 @@ def test_the_command_writes_a_project_and_says_how_to_build_it(cli, project):
 
 
 def test_an_edited_file_is_never_replaced(project):
-    generator.write_project(project)
+    generator.gateware(project)
     (project / "pins.xdc").write_text("my own pins")
     with pytest.raises(InputError, match=r"pins\.xdc"):
-        generator.write_project(project)
+        generator.gateware(project)
     assert (project / "pins.xdc").read_text() == "my own pins"
 
 

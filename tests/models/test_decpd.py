@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pdedge_export.compiler import host_network
-from pdedge_export.onnx_export import to_onnx
+from pdedge_export.model.onnx_export import to_onnx
 from pdedge_models.decpd import ABLATIONS, PRESETS, Attention, DecPD, Normalisation, SlicePooling, asinh
 
 COMPACT = PRESETS["compact"]

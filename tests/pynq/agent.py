@@ -1,4 +1,4 @@
-"""The agent on a fake chip, for tests/host/test_real_drivers.py. Its arguments are a driver and a folder."""
+"""The agent on a fake chip, for tests/host/boards/test_real_drivers.py. Its arguments are a driver and a folder."""
 
 import sys
 from functools import partial
@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pdedge_device.analog import AnalogPath, preset
 from pdedge_device.drivers.registers import Register
-from pdedge_device.link import session
-from pdedge_device.link.agent import serve_stdio
+from pdedge_device.replay.session import Session
+from pdedge_device.rpc.agent import Agent
+from pdedge_device.simulator.analog import AnalogPath, preset
 from tests.pynq.boards import gateware_board, loopback_board, put_beneath_pynq
 from tests.pynq.fabrics import Fifo, ModelCore
 from tests.pynq.fake_pmods import pmod_board
@@ -40,5 +40,5 @@ if __name__ == "__main__":
         "pmod": partial(pmod_board, monkeypatch),
     }[driver]()
     put_beneath_pynq(zynq, folder, monkeypatch)
-    monkeypatch.setattr(session, "Session", partial(session.Session, zynq.clock))
-    serve_stdio()
+    with Session(zynq.clock) as session:
+        Agent(session).serve_stdio()

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pynq.pl_server.global_state
 
+from pdedge_device.converter.profile import Profile
 from pdedge_device.drivers import overlay, registers
-from pdedge_device.profile import Profile
 from tests.pynq.fake_zynq import FakeDma, FakeZynq, block, dma_block, metadata
 
 DMA_ADDRESS, CORE_ADDRESS = 0x4040_0000, 0x43C0_0000

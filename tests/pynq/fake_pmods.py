@@ -8,7 +8,7 @@ import numpy as np
 import pynq
 from pynq.lib import pmod
 
-from pdedge_device.profile import Profile
+from pdedge_device.converter.profile import Profile
 from tests.pynq.fake_zynq import FakeZynq, Words, metadata
 
 PMOD = Profile(name="pmod", driver="pmod", sample_rate=1000, bits=12, volts=(0.0, 2.0))

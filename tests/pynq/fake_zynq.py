@@ -10,7 +10,7 @@ from pynq.buffer import PynqBuffer
 from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
 from pynqmetadata.frontends import Metadata
 
-from pdedge_device.clock import VirtualClock
+from pdedge_device.system.clock import VirtualClock
 
 SLCR, IO_PLL, FCLK0 = 0xF8000000, 0x108, 0x170
 HALTED, IDLE, INTERNAL_ERROR, SLAVE_ERROR = 1, 2, 0x10, 0x20

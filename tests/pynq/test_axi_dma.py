@@ -1,13 +1,10 @@
 import numpy as np
+import pynq
 import pytest
 
-pytest.importorskip("pynq")
-
-import pynq
-
-from pdedge_device.converter import StallError, Status, play_and_capture
+from pdedge_device.converter import ConverterStatus, StallError, play_and_capture
 from pdedge_device.drivers.registers import Control, Register
-from tests.device.contract import ConverterContract
+from tests.device.converter.contract import ConverterContract
 from tests.pynq.boards import AN108, gateware_board, stalled
 from tests.pynq.fabrics import ModelCore
 from tests.pynq.fake_zynq import INTERNAL_ERROR, SLAVE_ERROR
@@ -67,7 +64,7 @@ def test_a_stall_of_15_ms_at_any_moment_loses_nothing(converter, length):
             freeze_once(converter.clock, converter.clock.now() + moment, 15e-3)
             assert read_all(converter, signals) == list(range(slots))
         assert "sleep_until" not in vars(converter.clock)
-        assert converter.status() == Status()
+        assert converter.status() == ConverterStatus()
 
 
 @pytest.mark.parametrize("playing", [True, False])

@@ -1,15 +1,12 @@
 import shutil
 
 import numpy as np
-import pytest
-
-pytest.importorskip("pynq")
-
 import pynq
+import pytest
 
 from pdedge_device.converter import StallError, play_and_capture
 from pdedge_device.errors import InputError
-from tests.device.contract import ConverterContract
+from tests.device.converter.contract import ConverterContract
 from tests.pynq.boards import LOOPBACK, loopback_board, stalled
 from tests.pynq.fabrics import Fifo
 from tests.pynq.fake_zynq import FakeDma, FakeZynq

@@ -4,9 +4,7 @@ FIFOs are small and the driver's waits are shortened in proportion."""
 import numpy as np
 import pytest
 
-pytest.importorskip("pynq")
-
-from pdedge_device.converter import Status, play_and_capture
+from pdedge_device.converter import ConverterStatus, play_and_capture
 from pdedge_device.drivers import axi_dma, core, library, overlay
 from tests.gateware.bench import Bench
 from tests.pynq.boards import AN108, gateware_board
@@ -58,5 +56,5 @@ def test_the_digital_loopback_after_a_run_that_was_cut_short(open_converter, ben
         converter.read()
     samples, status = play_and_capture(converter, SIGNALS[2])
     assert np.array_equal(samples, SIGNALS[2])
-    assert status == Status()
+    assert status == ConverterStatus()
     assert "digital" in converter.description

@@ -3,11 +3,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import pytest
-
-pytest.importorskip("pynq")
-
 import pynq
+import pytest
 
 from pdedge_device.drivers import library, overlay
 from pdedge_device.drivers.registers import IDENTITY
@@ -148,11 +145,22 @@ def test_the_fpga_has_one_user_at_a_time(plug_in, zynq):
     open_converter()
 
 
+def test_the_overlay_is_held_until_its_last_borrower_leaves(plug_in, zynq):
+    open_converter = plug_in(zynq, AN108)
+    converter = open_converter()
+    with converter.overlay.borrowed():
+        converter.close()
+        with pytest.raises(BoardError, match="in use by pdedge"):
+            open_converter()
+        assert zynq.events == ["download"]
+    open_converter()
+
+
 def kill(converter):
     """Its lock is freed, and its DMA runs on."""
     converter.start(120_000)
-    converter._held.close()
-    converter.stop = lambda: None
+    converter.overlay._held.close()
+    converter.stop = converter.overlay.forget_channels = lambda: None
 
 
 def test_the_dma_of_a_killed_process_is_stopped_before_an_overlay_loads(plug_in, zynq):

@@ -1,12 +1,8 @@
 from contextlib import closing
 
-import pytest
-
-pytest.importorskip("pynq")
-
 from pdedge_device.drivers.registers import Control, Register
 from pdedge_device.monitor.listening import readings
-from pdedge_device.monitor.settings import Settings
+from pdedge_device.monitor.settings import MonitorSettings
 from tests.device.monitor.rig import Model
 from tests.pynq.boards import AN108, gateware_board, stalled
 from tests.pynq.fabrics import ModelCore
@@ -14,7 +10,7 @@ from tests.pynq.fabrics import ModelCore
 
 def test_the_monitor_runs_the_real_driver_in_peak_mode_through_a_stall(plug_in):
     zynq = gateware_board(lambda zynq: ModelCore())
-    with closing(readings(plug_in(zynq, AN108)(), Model(), Settings())) as heard:
+    with closing(readings(plug_in(zynq, AN108)(), Model(), MonitorSettings())) as heard:
         reading = next(heard)
         assert (reading.state, reading.coverage) == ("dead sensor", 1)  # the fake ADC rests on one code
         assert zynq.fabric.settings[Register.CONTROL] & Control.PEAK

@@ -1,15 +1,12 @@
 from contextlib import contextmanager
 
 import numpy as np
-import pytest
-
-pytest.importorskip("pynq")
-
 import pynq
+import pytest
 
 from pdedge_device.converter import play_and_capture
 from pdedge_device.errors import BoardError, InputError
-from tests.device.contract import ConverterContract
+from tests.device.converter.contract import ConverterContract
 from tests.pynq.fake_pmods import PMOD, PORTS, pmod_board
 from tests.pynq.fake_zynq import metadata
 
@@ -45,8 +42,8 @@ def test_the_dac_spans_the_profiles_volts_at_its_rate_and_never_exceeds_the_adcs
 def test_its_commands_are_those_of_pynqs_own_classes(converter, zynq):
     [heard] = play_and_capture(converter, np.array([3000], np.uint16)).samples
     ours = zynq.wire[-1]
-    pynq.lib.Pmod_DAC(converter._overlay.iop_pmodb.mb_info).write(3000 / 4095 * 2.0)
-    [raw] = pynq.lib.Pmod_ADC(converter._overlay.iop_pmoda.mb_info).read_raw()
+    pynq.lib.Pmod_DAC(converter.overlay.design.iop_pmodb.mb_info).write(3000 / 4095 * 2.0)
+    [raw] = pynq.lib.Pmod_ADC(converter.overlay.design.iop_pmoda.mb_info).read_raw()
     assert zynq.wire[-1] == pytest.approx(ours, abs=1e-3)
     assert raw / 2000 == pytest.approx(heard / 4095 * 2.0, abs=1.5e-3)
 

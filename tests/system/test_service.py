@@ -4,7 +4,7 @@ import pytest
 
 import pdedge
 from pdedge_device.errors import BoardError
-from pdedge_device.installation.boot import BOOT_UNITS
+from pdedge_device.system.systemd import BOOT_UNITS
 from tests.host.flashing.test_install import tamper
 
 pytestmark = pytest.mark.system

@@ -25,7 +25,7 @@ BALLS = {
 }
 
 
-def write_project(folder: Path | str) -> list[Path]:
+def gateware(folder: Path | str) -> list[Path]:
     """Writes the Verilog, the Tcl and the constraints. A file of the same name with other content is never replaced."""
     files = {Path(folder) / name: text.encode() for name, text in _sources().items()}
     for path, content in files.items():

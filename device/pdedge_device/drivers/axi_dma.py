@@ -3,8 +3,6 @@
 pynq cannot receive in a cycle, so the gateware's FIFOs bridge the time from one transfer's end to the next one's start.
 """
 
-from __future__ import annotations
-
 import struct
 from collections import deque
 from collections.abc import Sequence
@@ -13,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pdedge_device.converter import PATIENCE, Block, Codes, StallError, Status
+from pdedge_device.converter import PATIENCE, Block, Codes, ConverterStatus, StallError
 from pdedge_device.drivers import registers
 from pdedge_device.drivers.core import WRAP, Core
 from pdedge_device.drivers.library import POLL, nap, wait_for
@@ -44,12 +42,12 @@ class GatewareConverter(DmaConverter):
             )
         if type(self._pipeline) is not int or not 0 <= self._pipeline <= registers.LONGEST_DELAY:
             raise InputError(f"expected an adc_pipeline from 0 to {registers.LONGEST_DELAY}, found {self._pipeline!r}")
-        self._core = Core(self._overlay)
+        self._core = Core(self._design)
         return super()._inspect()
 
-    def _download(self) -> None:
+    def _load(self) -> None:
         self._core.set_input_clock()
-        super()._download()
+        super()._load()
 
     def _attach(self) -> None:
         self._core.check(self.clock)
@@ -107,7 +105,7 @@ class GatewareConverter(DmaConverter):
                 into_slot = (now - self._origin) % period
                 self.clock.sleep_until(now + min(nap(min(now - active, into_slot)), max(POLL, period - into_slot)))
 
-    def status(self) -> Status:
+    def status(self) -> ConverterStatus:
         if self._transfers is None:
             return self._status
         lost, underruns = self._core[Register.LOST], self._core[Register.UNDERRUNS]

@@ -1,14 +1,12 @@
 """The registers of our gateware, and the checks that it is what the driver takes it for."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
-from pdedge_device.clock import Clock
 from pdedge_device.drivers.library import import_pynq
 from pdedge_device.drivers.registers import CORE, FABRIC_CLOCK, IDENTITY, INPUT_CLOCK, MAGIC, VERSION, Flag, Register
 from pdedge_device.errors import BoardError
+from pdedge_device.system.clock import Clock
 
 WRAP = 2**32
 CLOCK_TRIAL = 10e-3  # seconds

@@ -1,16 +1,14 @@
 """pynq's AXI DMA driver with deadlines, a reset and errors in words. Registers: Xilinx PG021, simple mode."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdedge_device.clock import Clock
 from pdedge_device.converter import StallError
 from pdedge_device.drivers.library import explained, import_pynq, wait_for
 from pdedge_device.errors import BoardError
+from pdedge_device.system.clock import Clock
 
 CONTROL, STATUS = 0x00, 0x04
 RUN, RESET = 1, 4

@@ -1,7 +1,5 @@
 """Any overlay that joins a DMA's sender to a DMA's receiver, such as PYNQ_Workshop's dma_tutorial.bit."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from pdedge_device.converter import PATIENCE, Block, Codes, StallError
@@ -42,5 +40,5 @@ class LoopbackConverter(DmaConverter):
     def _halt(self) -> None:
         super()._halt()
         if self._in_flight:  # the overlay's FIFO has no reset of its own, and would spill into the next run
-            self._download()
+            self._load()
             self._in_flight = False

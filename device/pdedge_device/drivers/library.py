@@ -1,7 +1,5 @@
 """The `pynq` library, and the waits and errors that it leaves to its callers."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import threading
@@ -9,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pdedge_device.clock import Clock
 from pdedge_device.converter import PATIENCE
 from pdedge_device.errors import BoardError, PdedgeError, SetupError
+from pdedge_device.system.clock import Clock
 
 POLL = 50e-6  # seconds between looks at something that is about to happen
 LONGEST_NAP = 2e-3

@@ -1,13 +1,11 @@
 """Pmod DA4 (AD5628) on Pmod B and Pmod AD2 (AD7991) on Pmod A, under the stock base overlay, a sample at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pdedge_device.converter import PATIENCE, Block, Codes, StallError, Status
+from pdedge_device.converter import PATIENCE, Block, Codes, ConverterStatus, StallError
 from pdedge_device.drivers.library import wait_for
 from pdedge_device.drivers.overlay import OverlayConverter
 from pdedge_device.errors import BoardError, InputError
@@ -29,7 +27,7 @@ class PmodConverter(OverlayConverter):
     description = "Pmod DA4 and AD2, analog but slow: the 28×28 image and short test signals only"
     paced = False
     longest_block = 2048
-    _status = Status()
+    _status = ConverterStatus()
     _signals: Sequence[Codes] = ()
 
     def _inspect(self) -> list[int]:
@@ -37,17 +35,17 @@ class PmodConverter(OverlayConverter):
         if not 0 <= low < high <= ADC_REFERENCE:
             raise InputError(f"expected volts within the AD2's 0 to {ADC_REFERENCE}, found {low:g} to {high:g}")
         self._lowest, self._step = low, (high - low) / self.profile.top_code
-        if not {DAC_PORT, ADC_PORT} <= set(self._overlay.hierarchy_dict):
-            found = self._overlay.bitfile_name
+        if not {DAC_PORT, ADC_PORT} <= set(self._design.hierarchy_dict):
+            found = self._design.bitfile_name
             raise BoardError(f"expected the base overlay's Pmod processors, found none in {found}; use base.bit")
         return []
 
     def _attach(self) -> None:
-        if SHARED_PINS in self._overlay.gpio_dict:
-            gpio = self._pynq.GPIO
-            gpio(gpio.get_gpio_pin(self._overlay.gpio_dict[SHARED_PINS]["index"]), "out").write(0)
-        self._dac = self._pynq.lib.Pmod_DAC(getattr(self._overlay, DAC_PORT).mb_info).microblaze
-        self._adc = self._pynq.lib.Pmod_ADC(getattr(self._overlay, ADC_PORT).mb_info).microblaze
+        if SHARED_PINS in self._design.gpio_dict:
+            gpio = self.overlay.pynq.GPIO
+            gpio(gpio.get_gpio_pin(self._design.gpio_dict[SHARED_PINS]["index"]), "out").write(0)
+        self._dac = self.overlay.pynq.lib.Pmod_DAC(getattr(self._design, DAC_PORT).mb_info).microblaze
+        self._adc = self.overlay.pynq.lib.Pmod_ADC(getattr(self._design, ADC_PORT).mb_info).microblaze
 
     def start(self, length: int, signals: Sequence[Codes] = (), slots: int | None = None, peak: bool = False) -> None:
         if peak:
@@ -56,7 +54,7 @@ class PmodConverter(OverlayConverter):
             self._dac.program()
             self._adc.program()
         self._signals = signals or [self.profile.rest(length)]
-        self._slot, self._slots, self._status = 0, slots, Status()
+        self._slot, self._slots, self._status = 0, slots, ConverterStatus()
 
     def read(self) -> Block | None:
         if not self._signals or self._slot == self._slots:
@@ -78,14 +76,14 @@ class PmodConverter(OverlayConverter):
     def stop(self) -> None:
         self._signals = ()
 
-    def status(self) -> Status:
+    def status(self) -> ConverterStatus:
         return self._status
 
     def _command(self, processor: Any, module: str, command: int) -> None:
         """`Pmod_DAC.write` and `Pmod_ADC.read_raw` send the same words, but would wait for ever."""
         processor.write_non_blocking_command(command)
         if not wait_for(lambda: processor.read_mailbox(COMMAND) == 0, self.clock):
-            self._status = Status(faults=(f"Pmod {module}: no answer",), stalled=True)
+            self._status = ConverterStatus(faults=(f"Pmod {module}: no answer",), stalled=True)
             raise StallError(
                 f"expected an answer from the Pmod {module} within {PATIENCE:g} s, found none; "
                 "check that the DA4 is on Pmod B and the AD2 on Pmod A"

@@ -1,7 +1,5 @@
 """What the two DMA routes share: the buffers of a run, its status, and a way back from any halt."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pdedge_device.converter import BLOCK_MULTIPLE, Codes, StallError, Status
+from pdedge_device.converter import BLOCK_MULTIPLE, Codes, ConverterStatus, StallError
 from pdedge_device.drivers.dma import RECEIVER, SENDER, Channel, Port, allocate, reset_channels
 from pdedge_device.drivers.overlay import OverlayConverter
 from pdedge_device.errors import BoardError
@@ -53,11 +51,11 @@ def _uploaded(signal: Codes) -> Any:
 class DmaConverter(OverlayConverter):
     trailer_size = 0  # bytes that follow the samples of a packet
     _transfers: Transfers | None = None
-    _status = Status()
+    _status = ConverterStatus()
     _stall: str | None = None
 
     def _inspect(self) -> list[int]:
-        self._ports = [Port(self._overlay.ip_dict, direction) for direction in (SENDER, RECEIVER)]
+        self._ports = [Port(self._design.ip_dict, direction) for direction in (SENDER, RECEIVER)]
         room = (min(port.longest_transfer for port in self._ports) - self.trailer_size) // self.profile.dtype.itemsize
         self.longest_block = min(self.longest_block, room - room % BLOCK_MULTIPLE)
         return [port.address for port in self._ports]
@@ -68,12 +66,12 @@ class DmaConverter(OverlayConverter):
             self._halt()
             self._transfers = None  # only now, for the DMA must never write to freed memory
 
-    def status(self) -> Status:
+    def status(self) -> ConverterStatus:
         return self._status
 
     def _open_transfers(self, length: int, signals: Sequence[Codes]) -> Transfers:
         self.stop()
-        self._status, self._stall = Status(), None
+        self._status, self._stall = ConverterStatus(), None
         self._halt()
         sender, receiver = (Channel(port, self.clock) for port in self._ports)
         packet_size = length * self.profile.dtype.itemsize + self.trailer_size
@@ -83,7 +81,7 @@ class DmaConverter(OverlayConverter):
     def _halt(self) -> None:
         addresses = [port.address for port in self._ports]
         if not reset_channels(addresses, self.clock):
-            self._download()
+            self._load()
             if not reset_channels(addresses, self.clock):
                 raise BoardError("the DMA does not reset, even after its overlay was loaded again; reboot the board")
 

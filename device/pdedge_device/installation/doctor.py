@@ -1,9 +1,6 @@
 """Examines a board. Every finding that is not `ok` comes with its remedy."""
 
-from __future__ import annotations
-
 import ctypes
-import json
 import os
 import platform
 import re
@@ -17,16 +14,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pdedge_device import machine
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import PdedgeError
 from pdedge_device.installation.boot import BUNDLE, FAILED_BUNDLE, OUTCOME
 from pdedge_device.installation.install import run_trial
-from pdedge_device.installation.service import UNIT, Service
+from pdedge_device.installation.monitor_unit import UNIT, MonitorUnit
 from pdedge_device.installation.slots import Slot, Slots
-from pdedge_device.machine import read_system_file
-from pdedge_device.release import OVERLAY, PROFILE, root
+from pdedge_device.release import OVERLAY, root
+from pdedge_device.system import machine
+from pdedge_device.system.machine import read_system_file
 
-Status = Literal["ok", "note", "problem"]
+Severity = Literal["ok", "note", "problem"]
 
 SLOWEST_CLOCK = 650  # MHz, of the PYNQ-Z1 and Z2
 LEAST_MEMORY, LEAST_CONTIGUOUS, LEAST_STORAGE = 100, 32, 100  # MB
@@ -35,21 +33,21 @@ _STOCK_IMAGE = "write a PYNQ 3.0.1 or 3.1 image with `pdedge flash --image`"
 
 class Finding(NamedTuple):
     check: str
-    status: Status
+    status: Severity
     found: str
     remedy: str = ""
 
 
-def judge(check: str, good: object, found: str, remedy: str, otherwise: Status = "problem") -> Finding:
+def judge(check: str, good: object, found: str, remedy: str, otherwise: Severity = "problem") -> Finding:
     return Finding(check, "ok", found) if good else Finding(check, otherwise, found, remedy)
 
 
 def examine(host_time: float | None = None, system: Path = Path("/")) -> list[Finding]:
     current = Slots(root()).current
     whole = current and not current.release.damaged(current.folder)
-    profile = json.loads(read_system_file(current.folder / PROFILE)) if current and whole else {}
+    profile = current.profile if current and whole else None
     # What only the FPGA needs does not stop the simulated converters.
-    for_fpga: Status = "note" if profile.get("driver", "simulated") == "simulated" else "problem"
+    for_fpga: Severity = "problem" if profile and profile.driver != "simulated" else "note"
     return [
         *_software(system, for_fpga),
         *_processor(system, host_time),
@@ -78,7 +76,7 @@ def main() -> int:
     return 0 if passed(findings) else 1
 
 
-def _software(system: Path, for_fpga: Status) -> Iterator[Finding]:
+def _software(system: Path, for_fpga: Severity) -> Iterator[Finding]:
     name = re.search(r'^PRETTY_NAME="?([^"\n]+)', read_system_file(system / "etc/os-release"), re.MULTILINE)
     pynq = next((found.version for found in metadata.distributions(name="pynq")), "missing")
     image = f"{name[1] if name else platform.system()}, pynq {pynq}"
@@ -93,11 +91,11 @@ def _software(system: Path, for_fpga: Status) -> Iterator[Finding]:
 
 def _processor(system: Path, host_time: float | None) -> Iterator[Finding]:
     facts, remedy = machine.describe(), "use a Zynq-7000 board, such as the PYNQ-Z1 or Z2"
-    arm = facts["architecture"] == "armv7l"
+    arm = facts.architecture == "armv7l"
     neon = " neon" in read_system_file(system / "proc/cpuinfo")
-    found = f"{facts['cpu']}, {facts['cores']} cores, {'with' if neon else 'no'} NEON"
+    found = f"{facts.cpu}, {facts.cores} cores, {'with' if neon else 'no'} NEON"
     yield judge("CPU", arm and neon, found, remedy, "problem" if arm else "note")
-    mhz = facts["cpu_mhz"]
+    mhz = facts.cpu_mhz
     remedy = f"expected {SLOWEST_CLOCK} MHz or more: check that the image is the one made for this board"
     yield judge("clock", mhz and mhz >= SLOWEST_CLOCK, f"{mhz} MHz" if mhz else "not reported", remedy, "note")
     if host_time is not None:
@@ -106,7 +104,7 @@ def _processor(system: Path, host_time: float | None) -> Iterator[Finding]:
         yield judge("date", abs(time.time() - host_time) < 120, found, remedy, "note")
 
 
-def _room(system: Path, for_fpga: Status) -> Iterator[Finding]:
+def _room(system: Path, for_fpga: Severity) -> Iterator[Finding]:
     sizes = {
         name: int(kb) // 1000 for name, kb in re.findall(r"(\w+): +(\d+) kB", read_system_file(system / "proc/meminfo"))
     }
@@ -137,19 +135,19 @@ def _release(current: Slot | None, system: Path) -> Iterator[Finding]:
         yield Finding("release", "problem", str(error), "run `pdedge flash` again, or `pdedge rollback`")
 
 
-def _converters(current: Slot, profile: dict[str, str]) -> Iterator[Finding]:
+def _converters(current: Slot, profile: Profile) -> Iterator[Finding]:
     """Opening real converters loads their overlay, and checks its identity and clock."""
-    real = profile["driver"] != "simulated"
+    real = profile.driver != "simulated"
     shipped = any(path.startswith(f"{OVERLAY}/") for path in current.release.files)
-    overlay = f"{profile['overlay']}, {'in' if shipped else 'not in'} the release"
+    overlay = f"{profile.overlay}, {'in' if shipped else 'not in'} the release"
     if current.release.monitors:
-        active = Service(root()).is_active()
+        active = MonitorUnit(root()).is_active()
         found = "the service is running, and holds the converters" if active else "the service is not running"
         yield judge("monitor", active, found, f"run `pdedge logs` for the cause, or `sudo systemctl start {UNIT}`")
         if active:
             return
     try:
-        found = f"profile {profile['name']}: {run_trial(current, 'converters')}"
+        found = f"profile {profile.name}: {run_trial(current, 'converters')}"
     except PdedgeError as error:
         if real:
             yield Finding("overlay", "note", f"{overlay}, unproven", "see the converters")

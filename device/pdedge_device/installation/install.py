@@ -1,8 +1,5 @@
 """Installs a release, or goes back to the last. The host sends this code over the link, so a board needs nothing."""
 
-from __future__ import annotations
-
-import json
 import platform
 import shutil
 import signal
@@ -12,17 +9,32 @@ import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pdedge_device.errors import BoardError, CheckError, PdedgeError
 from pdedge_device.files import write_atomically
-from pdedge_device.installation.service import Service
+from pdedge_device.installation.monitor_unit import MonitorUnit
 from pdedge_device.installation.slots import Slot, Slots
-from pdedge_device.release import PROFILE, Entry, Release
+from pdedge_device.release import FileDigest, Release
+from pdedge_device.rpc.services import remote
 
 TRIAL_DEADLINE = 180  # seconds for each stage; pynq takes ten to import, and parses a large overlay slowly
 SPARE_ROOM = 2**21  # bytes for folders, Python's bytecode and logs
+
+
+@dataclass(frozen=True)
+class Flashed:
+    release: str
+    models: list[str]
+    profile: str
+    previous: str | None = None  # what a rollback returns to
+    changed: bool = True
+    monitors: bool = False  # whether it runs the monitor as a service
+    sent: int = 0  # bytes of files, before compression
+
+    def __str__(self) -> str:
+        return f"Release {self.release} ({', '.join(self.models)}; profile {self.profile}{'; monitor' * self.monitors})"
 
 
 class Installer:
@@ -30,12 +42,12 @@ class Installer:
 
     def __init__(self, root: Path) -> None:
         self.slots = Slots(root)
-        self._service = Service(self.slots.root)
+        self._service = MonitorUnit(self.slots.root)
         self._incoming = root / "incoming"  # files by their hash, whole or in part
 
-    def offer(self, record: str) -> dict[str, int]:
+    @remote
+    def offer(self, release: Release) -> dict[str, int]:
         """For each file that is still needed, by its hash, how many bytes have already arrived."""
-        release = Release.from_json(record)
         needed = {entry for entry in release.files.values() if entry.size and not self.slots.find(entry)}
         with self._logged(f"flash {release.name}"):
             self._incoming.mkdir(parents=True, exist_ok=True)
@@ -45,19 +57,20 @@ class Installer:
             self._check_fit(release, sum(entry.size - size for entry, size in arrived.items()))
         return {entry.sha256: size for entry, size in arrived.items() if size < entry.size}
 
+    @remote
     def receive(self, pieces: list[tuple[str, bytes]]) -> None:
         with self._logged("flash"):
             for sha256, piece in pieces:
                 with (self._incoming / sha256).open("ab") as file:
                     file.write(piece)
 
-    def commit(self, record: str) -> dict[str, Any]:
-        release = Release.from_json(record)
+    @remote
+    def commit(self, release: Release) -> Flashed:
         outcome = self.install(release, lambda path: self._content(release.files[path]))
         shutil.rmtree(self._incoming, ignore_errors=True)
         return outcome
 
-    def install(self, release: Release, content: Callable[[str], bytes]) -> dict[str, Any]:
+    def install(self, release: Release, content: Callable[[str], bytes]) -> Flashed:
         with self._logged(f"flash {release.name}"):
             self._check_fit(release, 0)
             whole = [slot for slot in self.slots.kept() if not slot.release.damaged(slot.folder)]
@@ -68,13 +81,14 @@ class Installer:
             finally:
                 self.slots.tidy()
 
-    def rollback(self) -> dict[str, Any]:
+    @remote
+    def rollback(self) -> Flashed:
         with self._logged("rollback"):
             if not (previous := self.slots.previous):
                 raise BoardError("expected an earlier release on the board, found none")
             return self._activate(previous, self.slots.current)
 
-    def _activate(self, slot: Slot, previous: Slot | None) -> dict[str, Any]:
+    def _activate(self, slot: Slot, previous: Slot | None) -> Flashed:
         slot.verify()
         run_trial(slot, "models")
         changed = slot != self.slots.current
@@ -85,14 +99,8 @@ class Installer:
                 self._service.install()
             self.slots.switch(slot, previous)
         self._log(f"release {slot.release.name} is current")
-        return {
-            "release": slot.release.name,
-            "previous": previous and previous.release.name,
-            "changed": changed,
-            "monitors": slot.release.monitors,
-            "models": slot.release.models,
-            "profile": json.loads((slot.folder / PROFILE).read_bytes())["name"],
-        }
+        release, before = slot.release, previous.release.name if previous else None
+        return Flashed(release.name, release.models, slot.profile.name, before, changed, release.monitors)
 
     @contextmanager
     def _service_paused(self) -> Iterator[None]:
@@ -121,7 +129,7 @@ class Installer:
                 f"expected {needed / 1e6:.1f} MB free on the card, found {free / 1e6:.1f}: delete something"
             )
 
-    def _arrived(self, entry: Entry) -> int:
+    def _arrived(self, entry: FileDigest) -> int:
         path = self._incoming / entry.sha256
         size = path.stat().st_size if path.exists() else 0
         if size < entry.size or entry.is_at(path):
@@ -129,7 +137,7 @@ class Installer:
         path.unlink()
         return 0
 
-    def _content(self, entry: Entry) -> bytes:
+    def _content(self, entry: FileDigest) -> bytes:
         return (self.slots.find(entry) or self._incoming / entry.sha256).read_bytes() if entry.size else b""
 
     def _make_importable(self) -> None:

@@ -4,8 +4,6 @@ A release is built in a folder of its own that nothing points to, so a single re
 rollback returns to. Whatever is cut short before that rename is rubbish for the next install to clear.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 import uuid
@@ -13,15 +11,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import CheckError, InputError
 from pdedge_device.files import write_atomically
-from pdedge_device.release import RECORD, Entry, Release
+from pdedge_device.release import RECORD, RELEASE, FileDigest, Release, profile_in
 
 
 @dataclass(frozen=True)
 class Slot:
     folder: Path
     release: Release
+
+    @property
+    def profile(self) -> Profile:
+        return profile_in(self.folder)
 
     def verify(self) -> None:
         if damaged := self.release.damaged(self.folder):
@@ -44,7 +47,7 @@ class Slots:
     def kept(self) -> list[Slot]:
         return [slot for slot in (self.current, self.previous) if slot]
 
-    def find(self, entry: Entry) -> Path | None:
+    def find(self, entry: FileDigest) -> Path | None:
         """A sound copy of a file, in any release that is kept."""
         copies = (
             slot.folder / path for slot in self.kept() for path, other in slot.release.files.items() if other == entry
@@ -81,7 +84,7 @@ class Slots:
 
 def _slot(link: Path) -> Slot | None:
     try:
-        return Slot(link.resolve(), Release.from_json((link / RECORD).read_bytes()))
+        return Slot(link.resolve(), RELEASE.loads((link / RECORD).read_bytes()))
     except (FileNotFoundError, InputError):  # one that cannot be read must not stand in the way of its repair
         return None
 

@@ -1,7 +1,5 @@
 """When readings raise and clear alarms and faults."""
 
-from __future__ import annotations
-
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice

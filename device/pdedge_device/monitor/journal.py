@@ -1,7 +1,5 @@
 """Decides what goes to the card, and when: events at once, and the trend in batches."""
 
-from __future__ import annotations
-
 import sqlite3
 import time
 from collections import deque
@@ -10,12 +8,11 @@ from statistics import fmean, median, mode
 from typing import Any
 
 from pdedge_device.monitor.listening import FAULTS
+from pdedge_device.monitor.status import Second
 from pdedge_device.monitor.store import Event, Minute, Store
 
 BATCH = 10  # minutes of trend to a write, and so the most that a power cut can cost
 WAITING_EVENTS, WAITING_MINUTES = 200, 24 * 60  # kept in memory while the card refuses them
-
-Figures = dict[str, Any]  # of one reading
 
 
 class Journal:
@@ -23,7 +20,7 @@ class Journal:
         self._store = store
         self._events: deque[Event] = deque(maxlen=WAITING_EVENTS)
         self._minutes: deque[Minute] = deque(maxlen=WAITING_MINUTES)
-        self._seconds: list[Figures] = []
+        self._seconds: list[Second] = []
         self.trouble: str | None = None  # why the last write failed
 
     def record(self, events: Iterable[Event]) -> None:
@@ -38,8 +35,8 @@ class Journal:
             self._events.clear()
             self._minutes.clear()
 
-    def note(self, figures: Figures) -> None:
-        self._seconds.append(figures)
+    def note(self, second: Second) -> None:
+        self._seconds.append(second)
         if len(self._seconds) == 60:
             self.end_minute()
             if self.trouble or len(self._minutes) >= BATCH:
@@ -51,14 +48,14 @@ class Journal:
             self._seconds = []
 
 
-def _summarised(seconds: list[Figures]) -> Minute:
+def _summarised(seconds: list[Second]) -> Minute:
     def known(name: str) -> list[Any]:
-        return [figures[name] for figures in seconds if figures[name] is not None]
+        return [figure for second in seconds if (figure := getattr(second, name)) is not None]
 
     states, labels, rates, latencies = map(known, ("state", "label", "rate", "latency_ms"))
     return Minute(
         time=time.time(),
-        elapsed=seconds[-1]["elapsed"],
+        elapsed=seconds[-1].elapsed,
         state=mode([state for state in states if state in FAULTS] or states),
         label=mode(labels) if labels else None,
         rate=fmean(rates) if rates else None,

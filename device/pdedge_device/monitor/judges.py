@@ -1,21 +1,20 @@
 """How each kind of model comes to one verdict a second: on the pattern of the pulses, or on records of the waveform."""
 
-from __future__ import annotations
-
 import io
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
-from pdedge_device.clock import Clock
-from pdedge_device.converter import Block, Codes
-from pdedge_device.manifest import UNKNOWN
-from pdedge_device.pattern import Plot, Pulses
+from pdedge_device.converter import Block, Codes, Converter
+from pdedge_device.manifest import UNKNOWN, Kind, WaveformSettings
+from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
-from pdedge_device.runtime import CompiledModel, Decision
+from pdedge_device.pulses.pattern import Plot, Pulses
+from pdedge_device.runtime import CompiledModel
+from pdedge_device.runtime.decision import Decision
 
 _OVERLAP = 0.1  # of a record, at most: a cycle of fast mains is a little shorter than the window
 _EDGE_ERROR = 5  # degrees from the mains' zero, past which a sync edge is a glitch
@@ -38,20 +37,30 @@ class Verdict(NamedTuple):
     evidence: Callable[[], Evidence]  # only an alarm needs it
 
 
-class PatternJudge:
-    """Discharges keep their phase from second to second. Pulses that do not are `unknown`, whatever they resemble."""
-
-    peak = True  # whether the converter is to keep the peaks of faster samples
-    least_noise = 1.0  # codes rms; the peak of five samples of noise is 1.65 times as large as one
-
-    def __init__(self, model: CompiledModel, harmless: Collection[str]) -> None:
-        self._model, self._harmless = model, harmless
+class Judge(Protocol):
+    peak: bool  # whether the converter is to keep the peaks of faster samples
+    least_noise: float  # codes rms, under which no sensor is heard
 
     def hear(self, block: Block, detector: PulseDetector, active: bool) -> None:
         """Takes each block after the detector has. No classifier may be asked unless there are enough pulses."""
 
     def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         """The verdict on a window and its newest second, and the share of that second there was time to judge."""
+
+
+class PatternJudge(Judge):
+    """Discharges keep their phase from second to second. Pulses that do not are `unknown`, whatever they resemble."""
+
+    peak = True
+    least_noise = 1.0  # the peak of five samples of noise is 1.65 times as large as one
+
+    def __init__(self, model: CompiledModel, settings: MonitorSettings, converter: Converter) -> None:
+        self._model, self._harmless = model, settings.harmless_classes(model.manifest)
+
+    def hear(self, block: Block, detector: PulseDetector, active: bool) -> None:
+        """The pulses say all."""
+
+    def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         if not active:
             return None, 1.0
         frame = Plot().draw(pulses)
@@ -61,15 +70,16 @@ class PatternJudge:
         return Verdict(UNKNOWN, 0.0, "the pulses do not keep their phase, as of interference", evidence), 1.0
 
 
-class RecordJudge:
+class RecordJudge(Judge):
     """The class of most records wins. Records that would hold up the next block are skipped whole."""
 
     peak = False
     least_noise = 0.6
 
-    def __init__(self, model: CompiledModel, window: int, gain: float, sample_rate: float, clock: Clock) -> None:
-        self._model, self._gain, self._sample_rate, self._clock = model, gain, sample_rate, clock
-        self._cutter = RecordCutter(window)
+    def __init__(self, model: CompiledModel, settings: MonitorSettings, converter: Converter) -> None:
+        self._model, self._gain = model, settings.gain
+        self._sample_rate, self._clock = converter.profile.sample_rate, converter.clock
+        self._cutter = RecordCutter(cast(WaveformSettings, model.manifest.waveform).window)
         self._decisions: dict[str, list[Decision]] = defaultdict(list)
         self._evidence: dict[str, Callable[[], Evidence]] = {}
         self._skipped = 0
@@ -104,6 +114,12 @@ class RecordJudge:
         self._decisions[decision.label].append(decision)
         if decision.label not in self._evidence:
             self._evidence[decision.label] = partial(_npz, record.copy(), baseline, self._gain, self._sample_rate)
+
+
+JUDGES: dict[Kind, Callable[[CompiledModel, MonitorSettings, Converter], Judge]] = {
+    "image": PatternJudge,
+    "waveform": RecordJudge,
+}
 
 
 class RecordCutter:

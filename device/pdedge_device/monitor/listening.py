@@ -1,20 +1,18 @@
 """From a converter's blocks to one reading a second."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from statistics import median
 
 from pdedge_device.converter import Block, Converter, StallError, whole_block
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import Manifest
-from pdedge_device.monitor.judges import PatternJudge, RecordJudge, Verdict
-from pdedge_device.monitor.settings import Settings
-from pdedge_device.pattern import Activity, Pulses, PulseWindow
-from pdedge_device.profile import Profile
+from pdedge_device.monitor.judges import JUDGES, Verdict
+from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
+from pdedge_device.pulses.pattern import Activity, Pulses, PulseWindow
 from pdedge_device.runtime import CompiledModel
 
 BLOCKS_A_SECOND = 10  # longer blocks would hold more cycles than the gateware keeps sync edges for
@@ -41,7 +39,7 @@ class Reading:
 def check_fit(profile: Profile, manifest: Manifest) -> None:
     if profile.digital or profile.slow:
         raise InputError(f"expected a profile that samples a sensor without a break, as an108; found {profile.name}")
-    trained_at = manifest.waveform and manifest.waveform.sample_rate
+    trained_at = manifest.front_end.sample_rate
     if trained_at and abs(trained_at / profile.sample_rate - 1) > 0.01:
         raise InputError(
             f"expected a model trained at the converter's {profile.sample_rate:,.0f} samples a second, "
@@ -53,7 +51,7 @@ def block_length(profile: Profile) -> int:
     return whole_block(round(profile.sample_rate / BLOCKS_A_SECOND))
 
 
-def readings(converter: Converter, model: CompiledModel, settings: Settings) -> Generator[Reading, None, None]:
+def readings(converter: Converter, model: CompiledModel, settings: MonitorSettings) -> Generator[Reading, None, None]:
     """For as long as the converter has blocks. After a stall it is started again."""
     check_fit(converter.profile, model.manifest)
     while True:
@@ -72,15 +70,13 @@ def readings(converter: Converter, model: CompiledModel, settings: Settings) -> 
 class Listener:
     """Serves one unbroken run of the converter."""
 
-    def __init__(self, converter: Converter, model: CompiledModel, settings: Settings) -> None:
+    def __init__(self, converter: Converter, model: CompiledModel, settings: MonitorSettings) -> None:
         self._profile, self._clock, self._settings = converter.profile, converter.clock, settings
         self._harmless = settings.harmless_classes(model.manifest)
         self._detector = PulseDetector(self._profile.sample_rate, settings.detector())
         self._window = PulseWindow(PATTERN_SECONDS)
         self._counts: deque[int] = deque(maxlen=BLOCKS_A_SECOND)  # of pulses in the latest blocks
-        self.judge: PatternJudge | RecordJudge = PatternJudge(model, self._harmless)
-        if waveform := model.manifest.waveform:
-            self.judge = RecordJudge(model, waveform.window, settings.gain, self._profile.sample_rate, self._clock)
+        self.judge = JUDGES[model.manifest.kind](model, settings, converter)
         self._begin_second(0)
 
     def hear(self, block: Block) -> Reading | None:

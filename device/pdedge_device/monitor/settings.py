@@ -1,24 +1,21 @@
 """What a user may choose about a monitor. An installed service finds the same record in its release."""
 
-from __future__ import annotations
-
-import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import NO_DISCHARGE, Manifest
 from pdedge_device.pulses import DetectorSettings
+from pdedge_device.records import Format
 
-VERSION = 1
 # The whole name must match: a class such as "corona with noise" must still raise an alarm.
 _NO_DISCHARGE = re.compile(NO_DISCHARGE, re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Settings:
+class MonitorSettings:
     agreement: int = 8  # windows that must agree on a class for an alarm
     least_rate: float = 20.0  # pulses a second, under which the state is quiet
     least_noise: float | None = None  # codes rms, under which no sensor is heard; None is just above the ADC's own
@@ -43,16 +40,9 @@ class Settings:
         return DetectorSettings(self.threshold, self.dead_time, self.gates)
 
     def harmless_classes(self, manifest: Manifest) -> list[str]:
-        if strangers := [name for name in self.harmless if name not in manifest.classes]:
-            raise InputError(f"expected a harmless class among {', '.join(manifest.classes)}; found {strangers[0]!r}")
+        if foreign := [name for name in self.harmless if name not in manifest.classes]:
+            raise InputError(f"expected a harmless class among {', '.join(manifest.classes)}; found {foreign[0]!r}")
         return [name for name in manifest.classes if name in self.harmless or _NO_DISCHARGE.fullmatch(name)]
 
-    def to_json(self) -> str:
-        return json.dumps({"version": VERSION, **asdict(self)}, sort_keys=True)
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Settings:
-        fields = json.loads(text)
-        if (version := fields.pop("version")) > VERSION:
-            raise InputError(f"expected monitor settings of version {VERSION}, found {version}; upgrade pdedge")
-        return cls(**fields)
+MONITOR_SETTINGS = Format("monitor settings", MonitorSettings, 1, "run `pdedge flash --monitor` again")

@@ -3,25 +3,23 @@
 Rows are ordered and retired by their ids, never by date: the board has no battery, so its clock jumps.
 """
 
-from __future__ import annotations
-
 import itertools
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pdedge_device.errors import BoardError, InputError
+from pdedge_device.errors import BoardError
 from pdedge_device.monitor.alarms import ALARM, CLEARED
+from pdedge_device.records import check_version
 
 VERSION = 1
 NAME = "monitor.sqlite"
 KEPT_EVENTS = 2000  # of each kind, so that faults and restarts cannot push out alarms
 KEPT_CAPTURE_BYTES = 16 * 2**20
 KEPT_MINUTES = 183 * 24 * 60
-
-Row = dict[str, Any]
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -49,7 +47,20 @@ class Event(NamedTuple):
     capture: bytes | None = None
 
 
-class Minute(NamedTuple):
+@dataclass(frozen=True)
+class StoredEvent:
+    id: int
+    time: float
+    elapsed: float
+    kind: str
+    label: str
+    detail: str | None
+    suffix: str | None
+    standing: int
+
+
+@dataclass(frozen=True)
+class Minute:
     time: float
     elapsed: float
     state: str
@@ -60,6 +71,12 @@ class Minute(NamedTuple):
     coverage: float
     latency_ms: float | None
     worst_latency_ms: float | None
+    id: int | None = None  # once it is stored
+
+
+_ADD_MINUTE = "INSERT INTO trend ({}) VALUES ({})".format(
+    *(", ".join(mark + column.name for column in fields(Minute)) for mark in ("", ":"))
+)
 
 
 class Store:
@@ -84,7 +101,7 @@ class Store:
         with self._database as database:
             for event in events:
                 self._add_event(event)
-            database.executemany(f"INSERT INTO trend VALUES (NULL{', ?' * len(Minute._fields)})", minutes)
+            database.executemany(_ADD_MINUTE, map(vars, minutes))
             database.execute("DELETE FROM trend WHERE id <= (SELECT max(id) FROM trend) - ?", [KEPT_MINUTES])
 
     def close(self) -> None:
@@ -111,32 +128,39 @@ class Store:
         )
 
 
-def newest(folder: Path, table: str, after: int, count: int) -> list[Row]:
-    """Of the `events` or the `trend`, oldest first. A store that has not reached `after` has been replaced."""
-    start = f"CASE WHEN (SELECT max(id) FROM {table}) < :after THEN 0 ELSE :after END"
-    query = f"SELECT * FROM {table} WHERE id > {start} ORDER BY id DESC LIMIT :count"
-    return select(folder, query, after=after, count=count)[::-1]
+def events(folder: Path, after: int, count: int) -> list[StoredEvent]:
+    return [StoredEvent(**row) for row in _newest(folder, "events", after, count)]
+
+
+def trend(folder: Path, after: int, count: int) -> list[Minute]:
+    return [Minute(**row) for row in _newest(folder, "trend", after, count)]
 
 
 def capture(folder: Path, event: int) -> bytes | None:
-    found = select(folder, "SELECT content FROM captures WHERE event = :event", event=event)
+    found = _select(folder, "SELECT content FROM captures WHERE event = :event", event=event)
     return found[0]["content"] if found else None
 
 
-def select(folder: Path, query: str, **parameters: Any) -> list[Row]:
+def _newest(folder: Path, table: str, after: int, count: int) -> list[sqlite3.Row]:
+    """Oldest first. A store that has not reached the id `after` has been replaced."""
+    start = f"CASE WHEN (SELECT max(id) FROM {table}) < :after THEN 0 ELSE :after END"
+    query = f"SELECT * FROM {table} WHERE id > {start} ORDER BY id DESC LIMIT :count"
+    return _select(folder, query, after=after, count=count)[::-1]
+
+
+def _select(folder: Path, query: str, **parameters: int) -> list[sqlite3.Row]:
     """For any process, while the monitor runs or not. It sees only what is on the card."""
     path = folder / NAME
     if not path.exists():
         return []
     with _explained(path), closing(sqlite3.connect(path)) as database:
         database.row_factory = sqlite3.Row
-        return [dict(row) for row in database.execute(query, parameters)] if _version(database, path) else []
+        return database.execute(query, parameters).fetchall() if _version(database, path) else []
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise InputError(f"{path}: expected a store of version {VERSION}, found {version}; upgrade pdedge")
+    check_version("a store", VERSION, version, path)
     return version
 
 

@@ -1,22 +1,41 @@
-"""The DecPD front end as kernels: the filter, and the 36 features of each slice."""
+"""The kernels of the two front ends: the Lanczos resize, and DecPD's filter and features."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from pdedge_device.features import FeatureExtractor
-from pdedge_device.manifest import WaveformSettings
-from pdedge_export import toolchain
-from pdedge_export.cpus import host_cpu
-from pdedge_export.frontend.window import library
+from pdedge_device.manifest import Kind, WaveformSettings
+from pdedge_device.runtime.extractor import FeatureExtractor
+from pdedge_device.runtime.lanczos import Resizer
+from pdedge_export.codegen import toolchain
+from pdedge_export.codegen.cpus import Cpu, host_cpu
+from pdedge_export.codegen.kernel import Library
+from pdedge_export.frontend import lanczos
+from pdedge_export.frontend.features import window
 
-__all__ = ["host_extractor", "library"]
+# For each kind of model, the kernels for a CPU and the manifest's `front_end`.
+KERNELS: dict[Kind, Callable[[Cpu, Any], Library]] = {
+    "image": lambda cpu, settings: lanczos.library(cpu),
+    "waveform": lambda cpu, settings: window.library(cpu, settings.slice_length),
+}
+
+
+def host_resizer() -> Resizer:
+    """The same resize that the board runs, compiled for this machine. Make one for each thread."""
+    return Resizer(_host_lanczos())
 
 
 def host_extractor(settings: WaveformSettings) -> FeatureExtractor:
     """The same front end that the board runs, compiled for this machine. Make one for each thread."""
-    return FeatureExtractor(_host_library(settings.slice_length), settings)
+    return FeatureExtractor(_host_features(settings.slice_length), settings)
 
 
 @functools.cache
-def _host_library(slice_length: int) -> Path:
-    return toolchain.build(library(host_cpu(), slice_length))
+def _host_lanczos() -> Path:
+    return toolchain.build(lanczos.library(host_cpu()))
+
+
+@functools.cache
+def _host_features(slice_length: int) -> Path:
+    return toolchain.build(window.library(host_cpu(), slice_length))

@@ -5,35 +5,34 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
-from pdedge.boards.link import Link, ProcessLink, call
-from pdedge.boards.remote import agent_link, target_for
+from pdedge.boards.client import Client
+from pdedge.boards.link import Link, ProcessLink
+from pdedge.boards.remote import connect_to_release, target_for
 from pdedge.profiles import load_profile
-from pdedge_device import analog, calibrations
 from pdedge_device.converter import Codes
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
-from pdedge_device.latency import Outcome
-from pdedge_device.link.rig import Deployment, Rig
-from pdedge_device.profile import Profile
+from pdedge_device.replay import calibrations
+from pdedge_device.replay.latency import Outcome
+from pdedge_device.replay.rig import Deployment, Rig
+from pdedge_device.simulator import analog
 
 if TYPE_CHECKING:
-    from pdedge.model import Model
-
-__all__ = ["Board", "open_board"]
+    from pdedge.classifying.model import Model
 
 
 class Board(Rig):
-    def __init__(self, address: str, link: Link, profile: Profile | None) -> None:
-        super().__init__(partial(call, link), profile)
+    def __init__(self, address: str, client: Client, profile: Profile | None) -> None:
+        super().__init__(client, profile)
         self.address = address
 
     def deploy(self, model: "Model") -> Deployment:
-        folder = model.compiled(target_for(self.machine["architecture"]))
+        folder = model.compiled(target_for(self.machine.architecture))
         return Deployment(model.path.stem, folder, model.runtime)
 
     def replay(self, model: "Model", inputs: Iterable[Codes], keep: int = 0) -> Iterator[Outcome]:
@@ -47,22 +46,21 @@ def open_board(address: str = "sim", profile: Profile | str | Path | None = None
     """`sim`, `sim:PRESET`, `ssh://user@host` or `serial://PORT`. A real board defaults to its installed profile."""
     chosen = load_profile(profile) if isinstance(profile, str | Path) else profile
     kind, _, preset = address.partition(":")
-    link: Link
     if kind == "sim":
         chosen = _simulated(chosen or load_profile("sim"), preset)
-        link = _simulated_link()
+        client = Client(_simulated_link())
     elif kind in ("ssh", "serial"):
-        link = agent_link(address)
+        client = connect_to_release(address)
     else:
         raise InputError(f"expected a board: sim, sim:PRESET, ssh://user@host or serial://PORT, found {address!r}")
-    with closing(link):
-        yield Board(address, link, chosen)
+    with closing(client):
+        yield Board(address, client, chosen)
 
 
 def _simulated_link() -> Link:
     defaults = {calibrations.FOLDER_VARIABLE: str(platformdirs.user_data_path("pdedge") / "calibrations")}
     environment = {**defaults, **os.environ, "OPENBLAS_NUM_THREADS": "1"}  # idle ones would spin beside the loop
-    return ProcessLink([sys.executable, "-Pm", "pdedge_device.link.agent"], environment)
+    return ProcessLink([sys.executable, "-Pm", "pdedge_device", "agent"], environment)
 
 
 def _simulated(profile: Profile, preset: str) -> Profile:

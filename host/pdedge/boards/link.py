@@ -1,4 +1,4 @@
-"""The byte stream between the host and an agent, and calls across it."""
+"""The byte stream between the host and an agent."""
 
 import queue
 import subprocess
@@ -6,17 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Any, Protocol, TypeVar, cast
+from typing import IO, Protocol, TypeVar, cast
 
-from pdedge_device.converter import StallError
-from pdedge_device.errors import BoardError, CheckError, InputError, PdedgeError, SetupError
-from pdedge_device.link import messages
-
-SILENCE = 30.0  # seconds without a byte, unless a call expects to take longer
 _PIECE = 2**16
 _GRACE = 3.0  # seconds for an agent to stop its converters and leave
-_BY_NAME = {kind.__name__: kind for kind in (SetupError, StallError)}
-_BY_STATUS: dict[int, type[PdedgeError]] = {kind.exit_status: kind for kind in (CheckError, InputError)}
 
 Item = TypeVar("Item")
 
@@ -33,24 +26,6 @@ class Link(Protocol):
         """Why the link may have failed, and what to check."""
 
     def close(self) -> None: ...
-
-
-def call(link: Link, name: str, timeout: float = SILENCE, /, **arguments: Any) -> Any:
-    """Runs one of the agent's handlers. Its errors are raised here, with their exit status."""
-    request = messages.pack({"call": name, "arguments": arguments})
-    try:
-        link.write(request, timeout)
-        reply = messages.unpack(lambda size: link.read(size, timeout))
-    except TimeoutError as error:
-        raise BoardError(f"no answer to `{name}` within {timeout:.0f} s: {link.explain()}") from error
-    except (EOFError, ConnectionError) as error:
-        raise BoardError(f"the link closed during `{name}`: {link.explain()}") from error
-    match reply:
-        case {"result": result}:
-            return result
-        case {"error": str(message), "kind": str(kind), "exit_status": int(status)}:
-            raise (_BY_NAME.get(kind) or _BY_STATUS.get(status, BoardError))(message)
-    raise BoardError(f"expected an answer to `{name}`, found another message: is the link echoing its input?")
 
 
 class ProcessLink:

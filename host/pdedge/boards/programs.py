@@ -1,37 +1,44 @@
 """Python programs for a board that has none of our code, and the sudo that runs them."""
 
 import getpass
+import io
 import os
 import shlex
 import sys
-from collections.abc import Iterable
-from importlib.resources import files
+import zipfile
+from modulefinder import ModuleFinder
+from pathlib import Path
 
+import pdedge_device
 from pdedge_device.errors import BoardError
-from pdedge_device.installation.boot import PYNQ_PYTHON
+from pdedge_device.system.systemd import PYNQ_PYTHON
 
 PASSWORD_VARIABLE = "PDEDGE_PASSWORD"
 SUDO_PROMPT = "pdedge-sudo-password:"
 READY = "pdedge-is-root"
 
-_IMPORTER = """
-import sys, types
+# The zip lies in memory, for the card may be full.
+_FROM_MEMORY = """
+import os, sys
 if sys.version_info < (3, 10):
     sys.exit("expected Python 3.10 or later, found %d.%d: use a PYNQ 3.0.1 or 3.1 image" % sys.version_info[:2])
-def define(path, source):
-    parts = ["pdedge_device", *path.split("/")]
-    for depth in range(len(parts)):
-        name = ".".join(parts[: depth + 1])
-        module = sys.modules.setdefault(name, types.ModuleType(name))
-    module.__file__ = path + ".py"
-    exec(compile(source, module.__file__, "exec"), vars(module))
+os.write(package := os.memfd_create("pdedge"), {package!r})
+sys.path.insert(0, "/proc/self/fd/%d" % package)
+from {module} import *
+{main}
 """
 
 
-def from_memory(modules: Iterable[str], main: str) -> bytes:
-    """`main`, after the modules of the device package that it needs, each of which follows those that it imports."""
-    sources = {name: (files("pdedge_device") / f"{name}.py").read_text(encoding="utf-8") for name in modules}
-    return "".join([_IMPORTER, *(f"define({name!r}, {source!r})\n" for name, source in sources.items()), main]).encode()
+def from_memory(module: str, main: str) -> bytes:
+    """A program that runs `main` among the names of a device module. It carries that module and all that it imports."""
+    home = Path(pdedge_device.__file__).parents[1]
+    finder, package = ModuleFinder([str(home)]), io.BytesIO()
+    finder.import_hook(module)
+    files = [Path(file) for found in finder.modules.values() if (file := vars(found)["__file__"])]
+    with zipfile.ZipFile(package, "w") as archive:  # the serial link compresses better than a zip does
+        for file in sorted(files):
+            archive.writestr(file.relative_to(home).as_posix(), file.read_bytes())
+    return _FROM_MEMORY.format(package=package.getvalue(), module=module, main=main).encode()
 
 
 def as_root(code: str, *sudo_options: str) -> str:

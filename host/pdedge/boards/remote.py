@@ -1,7 +1,8 @@
-"""Runs Python as root on a board, over ssh or its serial console, and returns the link to it."""
+"""Runs Python as root on a board, over ssh or its serial console, and connects to it."""
 
 import platform
 
+from pdedge.boards.client import Client
 from pdedge.boards.link import Link
 from pdedge.boards.programs import from_memory
 from pdedge_device.errors import BoardError, InputError
@@ -16,25 +17,20 @@ home = os.path.realpath(os.environ.get("PDEDGE_ROOT", {DEFAULT_ROOT!r}) + "/curr
 if not os.path.isdir(home):
     sys.exit("expected a release on the board, found none: run `pdedge flash` first")
 sys.path.insert(0, home)
-from pdedge_device.link.agent import serve_stdio
+from pdedge_device.__main__ import main
 print(flush=True)
-serve_stdio()
+main(["agent"])
 """
-_MAINTENANCE_MODULES = (
-    *("errors", "files", "machine", "lock", "release", "link/messages", "link/agent"),
-    *(f"installation/{name}" for name in ("slots", "boot", "service", "install", "doctor", "maintenance")),
-)
-_MAINTENANCE_AGENT = "from pdedge_device.installation.maintenance import serve; print(flush=True); serve()"
 
 
-def agent_link(address: str) -> Link:
+def connect_to_release(address: str) -> Client:
     """To the agent of the board's current release."""
-    return _launch(address, _INSTALLED_AGENT.encode())
+    return Client(_launch(address, _INSTALLED_AGENT.encode()))
 
 
-def maintenance_link(address: str) -> Link:
+def connect_for_maintenance(address: str) -> Client:
     """To this version's installer and doctor, which need nothing on the board but its Python and numpy."""
-    return _launch(address, from_memory(_MAINTENANCE_MODULES, _MAINTENANCE_AGENT))
+    return Client(_launch(address, from_memory("pdedge_device.installation.maintenance", "print(flush=True); serve()")))
 
 
 def target_for(architecture: str) -> str:

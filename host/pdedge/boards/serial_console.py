@@ -13,7 +13,7 @@ from serial.tools.list_ports import comports
 
 from pdedge.boards.programs import READY, SUDO_PROMPT, as_root, ask_password, refused
 from pdedge_device.errors import BoardError, InputError
-from pdedge_device.link.packets import GOODBYE
+from pdedge_device.rpc.packets import GOODBYE
 
 SHELL_DEADLINE = 15  # seconds, to a shell that answers
 ROOT_DEADLINE = 60  # seconds, to our code running as root: noise may cost several attempts

@@ -1,4 +1,4 @@
-"""The link over a board's serial console: the host's end of `pdedge_device.link.packets`."""
+"""The link over a board's serial console: the host's end of `pdedge_device.rpc.packets`."""
 
 import threading
 import time
@@ -8,8 +8,8 @@ from contextlib import suppress
 from pdedge.boards.programs import READY, from_memory
 from pdedge.boards.serial_console import Console
 from pdedge_device.errors import BoardError
-from pdedge_device.link import packets
-from pdedge_device.link.packets import FROM_BOARD, FROM_HOST, LARGEST_CHUNK, Packet
+from pdedge_device.rpc import packets
+from pdedge_device.rpc.packets import FROM_BOARD, FROM_HOST, LARGEST_CHUNK, Packet
 
 DEAD_AFTER = 20.0  # seconds without one sound packet; the board answers even while its program is busy
 _SMALLEST_CHUNK = 48
@@ -19,9 +19,8 @@ _SLACK = 0.5  # seconds, for USB adapters and a busy board
 class SerialLink:
     def __init__(self, address: str, code: str) -> None:
         self._console = Console(address)
-        relay = f"from pdedge_device.link.relay import serve\nserve({code!r}, {READY!r})"
         try:
-            self._console.run_as_root(from_memory(("link/packets", "link/relay"), relay))
+            self._console.run_as_root(from_memory("pdedge_device.rpc.relay", f"serve({code!r}, {READY!r})"))
         except BaseException as error:
             self._console.port.close()
             if isinstance(error, OSError):

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pdedge.boards.link import ProcessLink
 from pdedge.boards.programs import PASSWORD_VARIABLE, READY, SUDO_PROMPT, as_root, ask_password, refused
-from pdedge.tools import find_tool, run_tool
+from pdedge.support.tools import find_tool, run_tool
 from pdedge_device.errors import BoardError, InputError
 
 CONNECT_DEADLINE = 10  # seconds, for the server's greeting

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import warnings
 from typing import Any
 
 import click
@@ -52,3 +53,4 @@ def main(debug: bool) -> None:
 
     Exit status: 0 good, 1 a check failed, 2 bad input or usage, 3 board or environment trouble.
     """
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of large images, which have our own limit, and odd metadata

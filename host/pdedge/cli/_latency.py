@@ -9,6 +9,9 @@ import click
 from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
 from pdedge_device import summary
+from pdedge_device.errors import CheckError
+from pdedge_device.records import JsonObject, decode
+from pdedge_device.replay.results import Result
 
 
 def output_option(command: str) -> Callable[[Any], Any]:
@@ -17,19 +20,20 @@ def output_option(command: str) -> Callable[[Any], Any]:
     )
 
 
-def finish(result: dict[str, Any], as_json: bool) -> NoReturn:
-    for problem in result.get("skipped", ()):
+def finish(fields: JsonObject, kind: type[Result], as_json: bool) -> NoReturn:
+    result = decode(kind, fields)
+    for problem in summary.skipped(result):
         note(f"error: {problem}")
     if as_json:
-        print_json(result)
+        print_json(fields)
     else:
         click.echo(summary.as_text(result))
-        if rows := result.get("comparison"):
+        if rows := fields.get("comparison"):
             click.echo()
-            print_table(map(_compared, rows), ("", "earlier", "now", "limit", ""))
-    note("wrote " + ", ".join(result[key] for key in ("log", "json", "csv", "report") if key in result))
-    sys.exit(summary.exit_status(result))
+            print_table((_compared(**row) for row in rows), ("", "earlier", "now", "limit", ""))
+    note("wrote " + ", ".join(fields[key] for key in ("log", "json", "csv", "report") if key in fields))
+    sys.exit(CheckError.exit_status if fields.get("regressions") else summary.exit_status(result))
 
 
-def _compared(row: dict[str, Any]) -> list[Any]:
-    return [row["figure"], row["earlier"], row["now"], row["limit"], "REGRESSED" if row["regressed"] else "ok"]
+def _compared(figure: str, earlier: float, now: float, limit: float, regressed: bool) -> tuple[object, ...]:
+    return figure, earlier, now, limit, "REGRESSED" if regressed else "ok"

@@ -9,7 +9,7 @@ import click
 from pdedge.cli._output import print_table
 
 if TYPE_CHECKING:
-    from pdedge.evaluation import Evaluation
+    from pdedge.classifying.evaluation import Evaluation
 
 SHOWN_ERRORS = 10
 

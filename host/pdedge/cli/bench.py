@@ -4,6 +4,7 @@ import click
 
 import pdedge
 from pdedge.cli import _latency, _options
+from pdedge_device.replay.results import BenchResult
 
 
 @click.command()
@@ -21,4 +22,4 @@ def bench(as_json: bool, **settings: Any) -> None:
 
     Exits 1 if a frame was dropped or damaged, or on a regression beyond noise.
     """
-    _latency.finish(pdedge.bench(**settings), as_json)
+    _latency.finish(pdedge.bench(**settings), BenchResult, as_json)

@@ -1,21 +1,16 @@
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import complain, print_json
-from pdedge.cli._waveform_options import waveform_options
 from pdedge_device.errors import InputError
-
-if TYPE_CHECKING:
-    from pdedge.data.waveforms import ReadOptions
-    from pdedge_device.runtime import Decision
+from pdedge_device.files import output_folder
 
 
 @click.command()
@@ -25,24 +20,21 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", metavar="DIR", type=_options.PATH, help="Of the pages.  [default: a new ./pdedge-explain]"
 )
-@waveform_options
+@_options.waveform_options
 @_options.as_json
-def classify(
-    files: tuple[Path, ...], model: str | None, explain: bool, output: Path | None, reading: ReadOptions, as_json: bool
-) -> None:
+def classify(files: tuple[Path, ...], explain: bool, output: Path | None, as_json: bool, **options: Any) -> None:
     """Classify files or folders: one result a file.
 
     With no --model, each file gets the built-in model for its kind. A bad file is reported
     and the rest go on; the exit status is then 2.
     """
-    from pdedge.data.folders import find_inputs
-    from pdedge.model import classify_each, model_for_each
-    from pdedge_device.files import output_folder
+    from pdedge.classifying.model import classify_each, model_for_each
+    from pdedge.reading.folders import find_inputs
 
     if output and not explain:
         raise click.UsageError("--output is the folder for the pages of --explain; add --explain, or leave it out")
-    paths, all_read = find_inputs(files), True
-    model_of = model_for_each(model, reading)
+    paths, reading, all_read = find_inputs(files), options["reading"], True
+    model_of = model_for_each(options["model"], reading)
     with output_folder(output, Path("pdedge-explain")) if explain else nullcontext() as folder:
         for path, result in zip(paths, classify_each(paths, model_of, reading), strict=True):
             if isinstance(result, InputError):
@@ -67,7 +59,7 @@ def _unused_page(folder: Path, file: Path) -> Path:
     return next(page for page in pages if not page.exists())
 
 
-def _in_words(path: Path, decision: Decision, pages: Iterable[Path]) -> str:
+def _in_words(path: Path, decision: "pdedge.Decision", pages: Iterable[Path]) -> str:
     caveat = "; model trained on simulated data" if decision.origin == "simulated" else ""
     verdict = f"{decision.label} ({decision.reason or f'{decision.confidence:.1%}'}{caveat})"
     return ", see ".join([f"{click.format_filename(path)}: {verdict}", *map(click.format_filename, pages)])

@@ -9,18 +9,17 @@ import pdedge
 from pdedge.cli import _options
 from pdedge.cli._metrics import print_evaluation
 from pdedge.cli._output import note, print_json
-from pdedge.cli._waveform_options import waveform_options
 from pdedge_device.errors import InputError
 
 if TYPE_CHECKING:
-    from pdedge.data.waveforms import ReadOptions
+    from pdedge.reading.waveforms import ReadOptions
 
 
 @click.command()
 @click.argument("data", type=_options.PATH)
 @_options.model
 @_options.as_json
-@waveform_options
+@_options.waveform_options
 def evaluate(data: Path, model: str | None, as_json: bool, reading: ReadOptions) -> None:
     """Measure a model on every file of a labelled set.
 

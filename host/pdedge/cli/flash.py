@@ -1,18 +1,13 @@
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 import pdedge
 from pdedge.cli import _options
-from pdedge.cli._monitor_options import monitor_options
 from pdedge.cli._output import note, print_json
 from pdedge_device.errors import InputError
-
-if TYPE_CHECKING:
-    from pdedge_device.monitor.settings import Settings
 
 
 @click.command()
@@ -28,22 +23,12 @@ if TYPE_CHECKING:
 @click.option("--profile", help="A shipped profile or a TOML file. [default: the board's, or sim]")
 @click.option("--overlay", type=_options.PATH, help="The profile's NAME.bit, with NAME.hwh beside it.")
 @click.option("--monitor/--no-monitor", default=None, help="Run the monitor as a service. [default: as on the board]")
-@monitor_options
+@_options.monitor_options
 @click.option("--yes", is_flag=True, help="Erase the card without asking.")
 @click.option("--allow-fixed-disk", is_flag=True, help="Accept a card whose reader says that it is not removable.")
 @_options.as_json
 def flash(
-    board: str | None,
-    card: Path | None,
-    image: Path | None,
-    models: tuple[str, ...],
-    profile: str | None,
-    overlay: Path | None,
-    monitor: bool | None,
-    settings: "Settings | None",
-    yes: bool,
-    allow_fixed_disk: bool,
-    as_json: bool,
+    monitor: bool | None, settings: "pdedge.MonitorSettings | None", yes: bool, as_json: bool, **route: Any
 ) -> None:
     """Install a release on a board or an SD card.
 
@@ -59,20 +44,10 @@ def flash(
 
     if settings and not monitor:
         raise InputError("expected --monitor with the monitor's settings, found none")
-    flashed = pdedge.flash(
-        board,
-        card=card,
-        image=image,
-        models=models,
-        profile=profile,
-        overlay=overlay,
-        monitor=settings or monitor,
-        confirm=confirm,
-        allow_fixed_disk=allow_fixed_disk,
-    )
+    flashed = pdedge.flash(monitor=settings or monitor, confirm=confirm, **route)
     if as_json:
         print_json(asdict(flashed))
-    elif card:
+    elif card := route["card"]:
         click.echo(f"{flashed} is on {card}. Eject the card; the board installs the release when it boots.")
     elif flashed.changed:
         click.echo(f"{flashed} passed its checks and is current; {flashed.sent / 1000:,.0f} kB sent.")

@@ -12,7 +12,7 @@ from pdedge.cli._output import note, print_json
 @_options.as_json
 def gateware(folder: Path, as_json: bool) -> None:
     """Write the overlay's Verilog, Tcl and constraints, for the PYNQ-Z1 and Z2."""
-    from pdedge.overlay import BUILD_COMMAND
+    from pdedge_gateware.project import BUILD_COMMAND
 
     files = pdedge.gateware(folder)
     if as_json:

@@ -1,11 +1,15 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import print_json, print_table
+from pdedge_device.records import decode
+
+if TYPE_CHECKING:
+    from pdedge.exporting import Inspection
 
 
 @click.command()
@@ -14,26 +18,29 @@ from pdedge.cli._output import print_json, print_table
 @_options.as_json
 def inspect(model: str | None, target: str, as_json: bool) -> None:
     """Show a model's classes, origin, accuracy, cost and memory."""
+    from pdedge.exporting import Inspection
+
     facts = pdedge.inspect(model or "micro-cnn", target)
     if as_json:
         print_json(facts)
     else:
-        print_table(_rows(facts))
+        print_table(_rows(decode(Inspection, facts)))
 
 
-def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    data = "simulated data" if facts["origin"] == "simulated" else "a user's data"
-    yield "file", facts["file"]
-    yield "architecture", facts["architecture"]
-    yield "classes", ", ".join(facts["classes"])
+def _rows(facts: "Inspection") -> Iterator[tuple[str, str]]:
+    manifest = facts.manifest
+    data = "simulated data" if manifest.origin == "simulated" else "a user's data"
+    yield "file", facts.file
+    yield "architecture", manifest.architecture
+    yield "classes", ", ".join(manifest.classes)
     yield "trained on", data
-    if test := facts["training"].get("test"):
+    if test := manifest.training.get("test"):
         yield "accuracy", f"{test['correct']} of {test['total']} ({test['accuracy']:.2%}), held out from {data}"
-    if waveform := facts["waveform"]:
-        rate = f"{waveform['sample_rate'] / 1e6:g} MS/s" if waveform["sample_rate"] else "an unknown rate"
-        yield "window", f"{waveform['window']:,} samples at {rate}"
-    if parameters := facts["training"].get("parameters"):
+    if waveform := manifest.waveform:
+        rate = f"{waveform.sample_rate / 1e6:g} MS/s" if waveform.sample_rate else "an unknown rate"
+        yield "window", f"{waveform.window:,} samples at {rate}"
+    if parameters := manifest.training.get("parameters"):
         yield "parameters", f"{parameters:,}"
-    yield "MACs", f"{facts['macs']:,}"
-    for part, size in facts["memory_bytes"].items():
-        yield part, f"{size / 1000:,.0f} kB on {facts['target']}"
+    yield "MACs", f"{facts.macs:,}"
+    for part, size in facts.memory_bytes.items():
+        yield part, f"{size / 1000:,.0f} kB on {facts.target}"

@@ -8,7 +8,7 @@ from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
 
 if TYPE_CHECKING:
-    from pdedge.validation import Validation
+    from pdedge.loopback_testing.result import Validation
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 
 import pdedge
 from pdedge.cli import _options
-from pdedge.cli._monitor_options import monitor_options
 from pdedge.cli._output import note, print_json, print_table
+from pdedge_device.records import JsonObject
 
 
 @click.command()
@@ -18,7 +18,7 @@ from pdedge.cli._output import note, print_json, print_table
 @click.option("--duration", type=float, metavar="SECONDS", help="[default: until Ctrl-C]")
 @click.option("-o", "--output", type=_options.PATH, help="A folder for captures.  [default: a new pdedge-monitor]")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Of the live view; 0 takes any free one.")
-@monitor_options
+@_options.monitor_options
 @click.option("--defect", help="Simulated: a class of the built-in model, switching or none.  [default: corona, IID]")
 @click.option("--fault", help="Simulated: dead-sensor, lost-sync or stalled-dma.")
 @click.option("--onset", type=float, metavar="SECONDS", help="Simulated: when defect and fault begin.  [default: 10]")
@@ -49,13 +49,13 @@ def monitor(as_json: bool, **options: Any) -> None:
         print_table(_rows(summary))
 
 
-def _line(event: dict[str, Any], capture: Path | None) -> str:
+def _line(event: JsonObject, capture: Path | None) -> str:
     date = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event["time"]))
     details = "; ".join(map(str, filter(None, (event["detail"], capture))))
     return f"{date} {event['elapsed']:7.0f} s  {event['kind']:<10}{event['label']}" + (details and f": {details}")
 
 
-def _rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+def _rows(summary: JsonObject) -> list[tuple[str, str]]:
     forms = {
         "state": "{state}",
         "detail": "{detail}",

@@ -5,7 +5,7 @@ import click
 
 import pdedge
 from pdedge.cli import _latency, _options
-from pdedge.cli._waveform_options import waveform_options
+from pdedge_device.replay.results import ReplayResult
 
 
 @click.command()
@@ -14,11 +14,11 @@ from pdedge.cli._waveform_options import waveform_options
 @_options.board
 @_options.profile
 @_latency.output_option("replay")
-@waveform_options
+@_options.waveform_options
 @_options.as_json
 def replay(paths: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
     """Send files through the DAC and ADC to a decision, and log the latency.
 
     Exits 1 if a frame was dropped or damaged, and 2 if a file could not be read.
     """
-    _latency.finish(pdedge.replay(paths, **settings), as_json)
+    _latency.finish(pdedge.replay(paths, **settings), ReplayResult, as_json)

@@ -8,10 +8,9 @@ import click
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
-from pdedge.cli._waveform_options import waveform_options
 
 if TYPE_CHECKING:
-    from pdedge.data.waveforms import ReadOptions
+    from pdedge.reading.waveforms import ReadOptions
 
 
 @click.command()
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--views", type=int, metavar="N", help="Waveforms: at most this many versions of a record in an epoch.")
 @click.option("--window", type=int, metavar="SAMPLES", help="Waveforms: samples to a decision.")
 @_options.as_json
-@waveform_options
+@_options.waveform_options
 def study(name: str, data: Path, as_json: bool, reading: ReadOptions, **choices: Any) -> None:
     """Repeat one of the papers' comparisons on your data.
 

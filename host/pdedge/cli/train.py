@@ -9,10 +9,9 @@ import pdedge
 from pdedge.cli import _options
 from pdedge.cli._metrics import print_evaluation
 from pdedge.cli._output import note, print_json, print_table
-from pdedge.cli._waveform_options import waveform_options
 
 if TYPE_CHECKING:
-    from pdedge.data.waveforms import ReadOptions
+    from pdedge.reading.waveforms import ReadOptions
     from pdedge.training.job import Training
 
 
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
 @click.option("--adaptive", is_flag=True, default=None, help="decpd: take the band from each window's spectrum.")
 @_options.seed
 @_options.as_json
-@waveform_options
+@_options.waveform_options
 def train(architecture: str, data: Path, output: Path, as_json: bool, reading: ReadOptions, **choices: Any) -> None:
     """Train a model, quantize it, and check it.
 

@@ -1,4 +1,4 @@
-"""Installs a release on a board or a card, and looks after a board that has one."""
+"""Installs a release on a board or a card."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,12 +7,10 @@ from pdedge.boards.remote import BOARD_ARCHITECTURE
 from pdedge.flashing.boot_partition import add_to_mounted
 from pdedge.flashing.building import Contents
 from pdedge.flashing.card import write_card
-from pdedge.flashing.care import doctor, logs
-from pdedge.flashing.installing import Flashed, install, rollback
+from pdedge.flashing.installing import install
 from pdedge_device.errors import InputError
-from pdedge_device.monitor.settings import Settings
-
-__all__ = ["Flashed", "doctor", "flash", "logs", "rollback"]
+from pdedge_device.installation.install import Flashed
+from pdedge_device.monitor.settings import MonitorSettings
 
 
 def flash(
@@ -23,7 +21,7 @@ def flash(
     models: Sequence[str | Path] = (),
     profile: str | Path | None = None,
     overlay: str | Path | None = None,
-    monitor: Settings | bool | None = None,
+    monitor: MonitorSettings | bool | None = None,
     confirm: Callable[[str], bool] = lambda erased: False,
     allow_fixed_disk: bool = False,
 ) -> Flashed:
@@ -34,7 +32,7 @@ def flash(
     """
     if bool(board) == bool(card) or (image and not card):
         raise InputError("expected one route: --board BOARD, --image IMAGE --card TARGET, or --card BOOT_PARTITION")
-    contents = Contents.gather(models, profile, overlay, Settings() if monitor is True else monitor)
+    contents = Contents.gather(models, profile, overlay, MonitorSettings() if monitor is True else monitor)
     if not card:
         return install(str(board), contents)
     contents.check_for_card()

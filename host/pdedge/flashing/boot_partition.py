@@ -5,10 +5,11 @@ import tempfile
 from pathlib import Path
 
 from pdedge.flashing.building import Package
-from pdedge.tools import find_tool, first_complaint, run_tool
+from pdedge.support.tools import find_tool, first_complaint, run_tool
 from pdedge_device.errors import CheckError, InputError
 from pdedge_device.files import write_atomically
-from pdedge_device.installation.boot import BOOT_UNITS, BUNDLE, PYNQ_PYTHON
+from pdedge_device.installation.boot import BUNDLE
+from pdedge_device.system.systemd import BOOT_UNITS, PYNQ_PYTHON
 
 _SIGNATURE = "# Written by pdedge."
 _INSTALL = [

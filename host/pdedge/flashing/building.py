@@ -12,13 +12,13 @@ from typing import Literal, NamedTuple, Self
 
 import pdedge_device
 from pdedge.boards.remote import target_for
-from pdedge.model import Model, load
+from pdedge.classifying.model import Model, load
 from pdedge.profiles import load_profile
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
 from pdedge_device.monitor.listening import check_fit
-from pdedge_device.monitor.settings import Settings
-from pdedge_device.profile import Profile
-from pdedge_device.release import MODELS, MONITOR, OVERLAY, PROFILE, RECORD, Entry, Release
+from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
+from pdedge_device.release import MODELS, MONITOR, OVERLAY, PROFILE, RECORD, FileDigest, Release
 
 DEFAULT_MODEL = "micro-cnn"
 STOCK_OVERLAY = "base.bit"
@@ -52,7 +52,7 @@ class Contents:
     models: dict[str, Model]
     profile: Profile | None
     overlay: dict[str, bytes]
-    monitor: Settings | Literal[False] | None = None
+    monitor: MonitorSettings | Literal[False] | None = None
 
     @classmethod
     def gather(
@@ -60,7 +60,7 @@ class Contents:
         models: Sequence[str | Path],
         profile: str | Path | None,
         overlay: str | Path | None,
-        monitor: Settings | Literal[False] | None = None,
+        monitor: MonitorSettings | Literal[False] | None = None,
     ) -> Self:
         named = {re.sub(r"[^\w.-]|^\.", "_", model.path.stem, flags=re.ASCII): model for model in map(load, models)}
         if len(named) < len(models):
@@ -88,8 +88,10 @@ class Contents:
             files |= {f"{MODELS}/{name}/{path.name}": path.read_bytes() for path in compiled.iterdir()}
         files |= {PROFILE: json.dumps(asdict(self.profile_or_default), sort_keys=True).encode(), **self.overlay}
         if self.monitor:
-            files[MONITOR] = self.monitor.to_json().encode()
-        release = Release(metadata.version("pdedge"), architecture, {path: Entry.of(files[path]) for path in files})
+            files[MONITOR] = MONITOR_SETTINGS.dumps(self.monitor, sort_keys=True).encode()
+        release = Release(
+            metadata.version("pdedge"), architecture, {path: FileDigest.of(files[path]) for path in files}
+        )
         return Package(self._merged(release, installed) if installed else release, files)
 
     def _merged(self, release: Release, installed: Release) -> Release:
@@ -113,7 +115,7 @@ class Contents:
         return not self.overlay and path in _overlay_paths(self.profile)
 
 
-def _check_monitor(settings: Settings, models: list[Model], profile: Profile | None) -> None:
+def _check_monitor(settings: MonitorSettings, models: list[Model], profile: Profile | None) -> None:
     if len(models) != 1:
         raise InputError(
             f"expected one --model with --monitor, found {len(models)}: name one that was trained on your own "

@@ -13,7 +13,7 @@ from pdedge.flashing.boot_partition import add_to_filesystem
 from pdedge.flashing.building import Package
 from pdedge.flashing.disks import Disk
 from pdedge.flashing.image import BLOCK, SECTOR, Image
-from pdedge.progress import counter
+from pdedge.support.progress import counter
 from pdedge_device.errors import CheckError, InputError, SetupError
 from pdedge_device.files import replacing
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pdedge.tools import find_tool, first_complaint, run_tool
+from pdedge.support.tools import find_tool, first_complaint, run_tool
 from pdedge_device.errors import InputError, SetupError
 
 _COLUMNS = "PATH,TYPE,SIZE,RM,RO,MODEL,FSTYPE,LABEL,MOUNTPOINT"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from pdedge.progress import counter
+from pdedge.support.progress import counter
 from pdedge_device.errors import InputError
 
 SECTOR = 512

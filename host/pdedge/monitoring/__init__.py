@@ -1,30 +1,24 @@
 """Runs a monitor on a board, or watches the service that is installed there."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pdedge.boards import open_board
-from pdedge.boards.link import call
-from pdedge.boards.remote import agent_link
-from pdedge.model import Model, load
+from pdedge.boards import Board, open_board
+from pdedge.boards.remote import connect_to_release
+from pdedge.classifying.model import Model, load
 from pdedge.monitoring.view import serve
 from pdedge.monitoring.watcher import Watcher
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
 from pdedge_device.files import output_folder
-from pdedge_device.link.rig import WORK
+from pdedge_device.monitor.calls import MonitorCalls
 from pdedge_device.monitor.listening import check_fit
-from pdedge_device.monitor.settings import Settings
-from pdedge_device.profile import Profile
-
-if TYPE_CHECKING:
-    from pdedge.boards import Board
-
-__all__ = ["Settings", "Watcher", "monitor"]
+from pdedge_device.monitor.settings import MonitorSettings
+from pdedge_device.replay.rig import WORK
 
 
 @contextmanager
@@ -33,7 +27,7 @@ def monitor(
     *,
     model: str | Path | Model | None = None,
     profile: str | Path | Profile | None = None,
-    settings: Settings | None = None,
+    settings: MonitorSettings | None = None,
     duration: float | None = None,
     output: str | Path | None = None,
     port: int | None = 0,
@@ -48,35 +42,35 @@ def monitor(
     local = board.partition(":")[0] == "sim"
     if duration is not None and not 0 < duration < math.inf:
         raise InputError(f"expected a duration above 0 seconds, found {duration:g}")
-    visiting = local or model is not None
-    if not visiting and (profile or settings or script or fast):
+    temporary = local or model is not None
+    if not temporary and (profile or settings or script or fast):
         raise InputError("expected --model with these options: the service keeps those of `pdedge flash --monitor`")
     with ExitStack() as stack:
         folder = stack.enter_context(output_folder(output, Path("pdedge-monitor")))
         watcher = Watcher(board, folder)
         if port is not None:
             watcher.url = stack.enter_context(serve(watcher, port))
-        if visiting:
+        if temporary:
             loaded = load(model or "micro-cnn")
             opened = stack.enter_context(open_board(board, profile))
             store = str(folder.resolve()) if local else None
-            _start(opened, loaded, settings or Settings(), script, folder=store, seconds=duration, fast=fast)
-            watcher.connect(opened.call, "visit")
+            _start(opened, loaded, settings or MonitorSettings(), script, folder=store, seconds=duration, fast=fast)
+            watcher.connect(opened.connection)
         else:
-            watcher.connect(partial(call, stack.enter_context(closing(agent_link(board)))), "service", duration)
+            watcher.connect(stack.enter_context(closing(connect_to_release(board))), duration, to_service=True)
         yield watcher
 
 
-def _start(board: "Board", model: Model, settings: Settings, script: dict[str, Any], **run: Any) -> None:
+def _start(board: Board, model: Model, settings: MonitorSettings, script: Mapping[str, Any], **run: Any) -> None:
     check_fit(board.profile, model.manifest)
     settings.harmless_classes(model.manifest)
-    takes = []
+    clips = []
     if board.profile.driver == "simulated":
         from pdedge.monitoring import scene  # it brings SciPy
 
         if (board.profile.sample_rate, board.profile.bits) != (Profile.sample_rate, Profile.bits):
             raise InputError(f"expected 8 bits at 6 MS/s for the simulated sensor, found profile {board.profile.name}")
-        takes = scene.Script(**script).takes(model.manifest.kind)
+        clips = scene.Script(**script).clips(model.manifest.kind)
         settings = replace(settings, gain=settings.gain * scene.GAIN)
     elif script or run["fast"]:
         raise InputError(
@@ -84,4 +78,4 @@ def _start(board: "Board", model: Model, settings: Settings, script: dict[str, A
         )
     deployed = board.deploy(model)
     digest = board.load(deployed)
-    board.call("start_visit", WORK, model=digest, name=deployed.name, settings=settings.to_json(), takes=takes, **run)
+    board.connection.service(MonitorCalls, WORK).start_monitor(digest, deployed.name, settings, clips, **run)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pdedge.simulation import prpd_defects, waveforms, waveforms_defects
-from pdedge.simulation.prpd_defects import log_uniform
-from pdedge.simulation.waveforms import LENGTH as CYCLE
-from pdedge.simulation.waveforms import Real, Spectrum
+from pdedge.simulating import prpd_defects, waveforms, waveforms_defects
+from pdedge.simulating.prpd_defects import log_uniform
+from pdedge.simulating.waveforms import LENGTH as CYCLE
+from pdedge.simulating.waveforms import Real, Spectrum
 from pdedge_device.errors import InputError
-from pdedge_device.monitor.recorded import Take
-from pdedge_device.pattern import fitting_scale
+from pdedge_device.pulses.pattern import fitting_scale
+from pdedge_device.simulator.sensor import Clip
 
 SWITCHING, NONE = "switching", "none"
 DEFECTS = {
@@ -34,7 +34,7 @@ _TAIL = 96  # samples, after which a pulse has rung out
 
 
 class Scene:
-    """One site: its sensor, its cable and its defect are drawn once. Every take has new pulses."""
+    """One site: its sensor, its cable and its defect are drawn once. Every clip has new pulses."""
 
     def __init__(self, rng: Generator, defect: str = NONE) -> None:
         self._rng, self._defect = rng, defect
@@ -51,7 +51,7 @@ class Scene:
             self._response *= waveforms.discharge_current(waveforms_defects.DEFECTS[defect], rng)
             self._height = NOISE * log_uniform(rng, 9, 25)
 
-    def take(self, seconds: int, *, defect: bool = False, switching: bool = False) -> Take:
+    def clip(self, seconds: int, *, defect: bool = False, switching: bool = False) -> Clip:
         """Noise, a radio's carrier and stray pulses; the defect's discharges and a converter's switching if asked."""
         rng, cycles = self._rng, seconds * CYCLES_A_SECOND
         pool = _floor()
@@ -65,7 +65,7 @@ class Scene:
         if defect and self._defect not in (SWITCHING, NONE):
             _add(samples, *self._discharges(cycles), self._response)
         self._cycles += cycles
-        return Take(samples, range(0, len(samples), CYCLE), seconds)
+        return Clip(samples, range(0, len(samples), CYCLE), seconds)
 
     def _discharges(self, cycles: int) -> tuple[Real, Real]:
         """Times in cycles, and heights in codes."""
@@ -84,7 +84,7 @@ class Script:
     onset: float = 10.0  # seconds
     seed: int = 0
 
-    def takes(self, kind: str) -> list[Take]:
+    def clips(self, kind: str) -> list[Clip]:
         """A second of background that repeats until the onset, then two seconds that repeat for ever."""
         defect = self._defect(kind)
         if self.fault not in (None, *FAULTS):
@@ -92,14 +92,14 @@ class Script:
         if not 0 <= self.onset < math.inf:
             raise InputError(f"expected an onset of 0 seconds or more, found {self.onset:g}")
         scene = Scene(np.random.default_rng(self.seed), defect)
-        before, (samples, edges, _) = scene.take(1), scene.take(2, defect=True)
+        before, (samples, edges, _) = scene.clip(1), scene.clip(2, defect=True)
         after = {
-            None: Take(samples, list(edges)),
-            "dead-sensor": Take(np.full_like(samples, MID_SCALE), list(edges)),
-            "lost-sync": Take(samples),
-            "stalled-dma": Take(samples[:0]),
+            None: Clip(samples, list(edges)),
+            "dead-sensor": Clip(np.full_like(samples, MID_SCALE), list(edges)),
+            "lost-sync": Clip(samples),
+            "stalled-dma": Clip(samples[:0]),
         }
-        return [Take(before.samples, list(before.edges), self.onset), after[self.fault]]
+        return [Clip(before.samples, list(before.edges), self.onset), after[self.fault]]
 
     def _defect(self, kind: str) -> str:
         known = {name.casefold(): name for name in DEFECTS[kind]}

@@ -10,10 +10,8 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from pdedge_device.converter import DRIVERS
+from pdedge_device.converter.profile import Limits, Profile
 from pdedge_device.errors import InputError
-from pdedge_device.profile import Limits, Profile
-
-__all__ = ["SHIPPED", "load_profile"]
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 LARGEST_FILE = 2**16  # bytes

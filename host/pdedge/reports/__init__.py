@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from pdedge_device.files import write_atomically
-
-# A class or file name with dollar signs in it is text, not a formula.
-matplotlib.rcParams["text.parse_math"] = False
 
 
 def figure(width: float = 8, height: float = 3) -> Figure:
@@ -28,5 +25,7 @@ def write_report(path: Path, template: str, **values: Any) -> None:
 
 def _data_url(plot: Figure) -> str:
     png = io.BytesIO()
+    for text in plot.findobj(Text):  # a class or file name with dollar signs in it is text, not a formula
+        text.set_parse_math(False)
     plot.savefig(png, format="png")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -9,15 +9,14 @@ from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from pdedge.reports import figure, write_report
 from pdedge_device import summary
-from pdedge_device.latency import STAGES, logged_frames
+from pdedge_device.replay.latency import STAGES, logged_frames
+from pdedge_device.replay.results import Result
 
 
-def write_latency_report(path: Path, template: str, result: dict[str, Any], **values: Any) -> None:
+def write_latency_report(path: Path, template: str, result: Result, **values: Any) -> None:
     """Fills a template that extends `latency.html`."""
-    lines = logged_frames(Path(result["log"]))
-    rows = [
-        [line["frame"], line["period_ms"] or np.nan, *map((line["latency_ms"] or {}).get, STAGES)] for line in lines
-    ]
+    logged = ((line.frame, line.outcome) for line in logged_frames(Path(result.log)))
+    rows = [[frame, each.period_ms, *map((each.latency_ms or {}).get, STAGES)] for frame, each in logged]
     frames, periods, *spent = np.array(rows, float).T  # None becomes NaN
     times = dict(zip(STAGES, spent, strict=True))
     plots = [_over_time(frames, periods, times["total"]), _by_stage(times)] if summary.stage_rows(result) else []

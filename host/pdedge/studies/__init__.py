@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pdedge.data.waveforms import AS_SAVED, ReadOptions
-from pdedge.extras import require_training
+from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge.studies.design import Settings, load_design
+from pdedge.support.tools import require_training
 from pdedge_device.errors import InputError
 
 SEEDS = 5

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from pdedge.data.waveforms import AS_SAVED, ReadOptions
+from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge_device.errors import InputError
 
 DESIGNS = Path(__file__).with_name("designs")

@@ -12,19 +12,19 @@ from typing import Any
 import pydantic
 import torch
 
-from pdedge.data.dataset import Dataset, open_dataset
-from pdedge.parallel import on_all_cores
+from pdedge.datasets.dataset import Dataset, open_dataset
 from pdedge.studies.design import Design, Settings
 from pdedge.studies.fits.trial import FITS, Trial, Trials
 from pdedge.studies.report import write_results
 from pdedge.studies.summary import accuracy_of, summarise
+from pdedge.support.parallel import on_all_cores
 from pdedge.training.job import check_classes, torch_threads
-from pdedge_device import machine
 from pdedge_device.errors import InputError
 from pdedge_device.files import write_atomically
+from pdedge_device.system import machine
 
 VERSION = 1
-DECISIVE_CODE = ("pdedge.data", "pdedge.training", "pdedge.studies.fits", "pdedge_models", "pdedge_export")
+DECISIVE_CODE = ("pdedge.reading", "pdedge.training", "pdedge.studies.fits", "pdedge_models", "pdedge_export")
 
 _STORED = pydantic.TypeAdapter(Trial)
 
@@ -62,7 +62,7 @@ def run(
         "settings": asdict(settings),
         "seeds": seeds,
         "fingerprint": fingerprint,
-        "machine": machine.describe(),
+        "machine": asdict(machine.describe()),
         "variants": variants,
         "notes": [*notes, *fit_notes, *remarks],
     }

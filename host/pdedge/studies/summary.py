@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from pdedge.evaluation import INTERVAL_LEVEL, Answer, Evaluation
+from pdedge.classifying.evaluation import INTERVAL_LEVEL, Answer, Evaluation
 from pdedge.studies.design import Design, Published
 from pdedge.studies.fits.trial import Trial
 from pdedge_device.manifest import UNKNOWN

@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pdedge.data.dataset import open_dataset
-from pdedge.data.waveforms import AS_SAVED, ReadOptions
-from pdedge.extras import require_training
+from pdedge.datasets.dataset import open_dataset
+from pdedge.reading.waveforms import AS_SAVED, ReadOptions
+from pdedge.support.tools import require_training
 from pdedge_device.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from pdedge.training.job import Training
 
 ARCHITECTURES = {
-    "micro-cnn": "pdedge.training.micro_cnn:MicroCNNTraining",
-    "decpd": "pdedge.training.decpd:DecPDTraining",
+    "micro-cnn": "pdedge.training.micro_cnn.architecture:MicroCNNTraining",
+    "decpd": "pdedge.training.decpd.architecture:DecPDTraining",
 }
 FROM_NOTHING = "none"
 LEAST_FOLDS = 3  # one to test, one to validate, one to train

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pdedge.data.dataset import Dataset
-from pdedge.data.waveforms import ReadOptions
+from pdedge.datasets.dataset import Dataset
+from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.manifest import Manifest, WaveformSettings
 
@@ -28,7 +28,7 @@ def labelled_files(data: Dataset, contents: Sequence[Content]) -> list[Labelled[
     return [Labelled(example.path, label, content) for example, label, content in described]
 
 
-class Symptom(NamedTuple):
+class InputCheck(NamedTuple):
     """A plain sign that an input holds no measurement. The limit is raised if a class often passes it."""
 
     reason: str
@@ -46,7 +46,7 @@ class Architecture(ABC, Generic[Content]):
     option_names: ClassVar[tuple[str, ...]] = ()  # the keywords of `train` that are this architecture's own
     pretrained: ClassVar[str | None] = None  # the default preset starts from this model if it knows the classes already
     threads: ClassVar[int | None] = None  # for torch; None leaves it all cores
-    symptoms: Sequence[Symptom] = ()
+    input_checks: Sequence[InputCheck] = ()
     waveform: WaveformSettings | None = None
 
     def __init__(
@@ -84,12 +84,12 @@ class Architecture(ABC, Generic[Content]):
     def loss(self, training: Examples) -> Loss:
         return nn.functional.cross_entropy
 
-    def strangers(self, *, noise: bool) -> Tensor | None:
+    def outliers(self, *, noise: bool) -> Tensor | None:
         """Inputs that belong to no class, which the network learns to tell apart; with background `noise` or not."""
         return None
 
     def augment(self, inputs: Tensor) -> Tensor:
-        """Varies a training batch, strangers included, with torch's random numbers."""
+        """Varies a training batch, outliers included, with torch's random numbers."""
         return inputs
 
     @abstractmethod

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image
 
-from pdedge_device.images import Frame
+from pdedge_device.runtime.images import Frame
 
 GAUSSIAN_SIGMA = 10.0  # grey levels
 UNIFORM_REACH = 20.0  # grey levels

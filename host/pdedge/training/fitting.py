@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
-from pdedge.progress import progress
+from pdedge.support.progress import progress
 from pdedge.training.muon import Muon
 from pdedge_device.errors import CheckError
 from pdedge_device.files import replacing

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from pdedge.data.dataset import Dataset
-from pdedge.data.likeness import Indices
-from pdedge.data.splits import Splitter
-from pdedge.data.waveforms import ReadOptions
-from pdedge.evaluation import Answer, Evaluation, answer_all
-from pdedge.model import Model, load
+from pdedge.classifying.evaluation import Answer, Evaluation, answer_all
+from pdedge.classifying.model import Model, load
+from pdedge.datasets.dataset import Dataset
+from pdedge.datasets.near_duplicates import Indices
+from pdedge.datasets.splits import Splitter
+from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, labelled_files
 from pdedge.training.learning import Start, learn
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import UNKNOWN, Manifest
-from pdedge_export.cache import cached_folder
-from pdedge_export.model_file import ModelFile
+from pdedge_export.model.file import ModelFile
+from pdedge_export.storage.cache import cached_folder
 
 SMALL_SET = 500  # files: with fewer, those held out are too precious to leave out of the saved model
 
@@ -170,7 +170,7 @@ def check_classes(data: Dataset) -> None:
 
 
 def open_parent(start: str | PathLike[str], architecture: str) -> ModelFile:
-    parent = ModelFile.open(load(start).path)
+    parent = load(start).file
     if parent.manifest.architecture != architecture:
         raise InputError(
             f"{start}: expected a {architecture} model to start from, found {parent.manifest.architecture}"

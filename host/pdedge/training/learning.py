@@ -13,14 +13,14 @@ from torch import nn
 from pdedge.training.architecture import Architecture, Labelled
 from pdedge.training.confidence import fit_temperature
 from pdedge.training.fitting import Examples, fit, predict
-from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_strangers
+from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_outliers
 from pdedge.training.packaging import package, spread
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import Manifest
-from pdedge_export.model_file import ModelFile
-from pdedge_export.onnx_export import weights_of
+from pdedge_export.model.file import ModelFile
+from pdedge_export.model.onnx_export import weights_of
 
-HEAD_START = 0.85  # of each class's training examples right, from which a model knows their classes already
+HEAD_START = 0.85  # of each class's training examples right, from which a model knows tinherited classes already
 
 Files = Sequence[Labelled[Any]]
 
@@ -49,18 +49,18 @@ def learn(
     recipe = architecture.recipe(training)
     fine_tuned = False
     if start:
-        heir = _heir(network, start.model, manifest.classes)
-        head_start = _accuracy(heir, training) >= HEAD_START
+        inherited = _started_from(network, start.model, manifest.classes)
+        head_start = _accuracy(inherited, training) >= HEAD_START
         if fine_tuned := head_start or start.chosen:
-            network = heir
+            network = inherited
         if head_start:  # the whole recipe would wash out what it knows
             recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
     recipe = replace(recipe, epochs=epochs or recipe.epochs)
     loss = architecture.loss(training)
-    strangers = architecture.strangers(noise=not has_no_pd_class(manifest.classes))
+    outliers = architecture.outliers(noise=not has_no_pd_class(manifest.classes))
 
     def augment(batch: Examples) -> Examples:
-        inputs, labels = batch if strangers is None else with_strangers(batch, strangers)
+        inputs, labels = batch if outliers is None else with_outliers(batch, outliers)
         return Examples(architecture.augment(inputs), labels)
 
     losses = fit(
@@ -68,7 +68,7 @@ def learn(
         training,
         validation,
         recipe,
-        loss=loss if strangers is None else with_familiarity(loss),
+        loss=loss if outliers is None else with_familiarity(loss),
         augment=augment,
         seed=seed,
         checkpoints=checkpoints,
@@ -78,7 +78,7 @@ def learn(
         temperature=fit_temperature(predict(network, validation.inputs), validation.labels),
         training=manifest.training | {"recipe": asdict(recipe), "epochs": len(losses), "fine_tuned": fine_tuned},
     )
-    guarded = Guarded(network, architecture.symptoms, exposed=strangers is not None)
+    guarded = Guarded(network, architecture.input_checks, exposed=outliers is not None)
     return package(architecture, guarded, manifest, training, validation)
 
 
@@ -89,7 +89,7 @@ def _accuracy(network: nn.Module, examples: Examples) -> float:
     return min(float(right[labels == label].float().mean()) for label in set(labels.tolist()))
 
 
-def _heir(fresh: nn.Module, start: ModelFile, classes: Sequence[str]) -> nn.Module:
+def _started_from(fresh: nn.Module, start: ModelFile, classes: Sequence[str]) -> nn.Module:
     """The network with the weights of `start`. A class that it did not know begins as the mean of its classes."""
     network = copy.deepcopy(fresh)
     weights = weights_of(start.float_graph)

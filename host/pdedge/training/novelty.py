@@ -1,7 +1,7 @@
 """How a model comes to answer `unknown`.
 
 Softmax ignores the mean of the logits, so that mean is an output that costs no weights and no time. Training makes it
-positive for real examples and negative for made-up strangers (outlier exposure: Hendrycks et al., ICLR 2019).
+positive for real examples and negative for made-up outliers (outlier exposure: Hendrycks et al., ICLR 2019).
 """
 
 import re
@@ -10,14 +10,14 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from pdedge.training.architecture import Symptom
+from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples, Loss, predict
 from pdedge_device.manifest import NO_DISCHARGE, Guard
 
-STRANGER = -1  # in place of a class
-STRANGER_SHARE = 1 / 5  # of a batch, added to it
+OUTLIER = -1  # in place of a class
+OUTLIER_SHARE = 1 / 5  # of a batch, added to it
 UNFAMILIAR = "unlike the training data"
-UNFAMILIAR_LIMIT = 2.0  # log odds of being a stranger: later measurements drift, so doubt goes in their favour
+UNFAMILIAR_LIMIT = 2.0  # log odds of being an outlier: later measurements drift, so doubt goes in their favour
 KNOWN_SHARE = 0.997  # of the training data, which must pass as familiar
 COMMON = 0.1  # of a class
 
@@ -28,17 +28,17 @@ def has_no_pd_class(classes: Iterable[str]) -> bool:
     return any(_NO_PD.search(name.casefold()) for name in classes)
 
 
-def with_strangers(batch: Examples, strangers: Tensor) -> Examples:
-    chosen = strangers[torch.randint(len(strangers), (max(1, round(len(batch.labels) * STRANGER_SHARE)),))]
-    labels = torch.full((len(chosen),), STRANGER)
+def with_outliers(batch: Examples, outliers: Tensor) -> Examples:
+    chosen = outliers[torch.randint(len(outliers), (max(1, round(len(batch.labels) * OUTLIER_SHARE)),))]
+    labels = torch.full((len(chosen),), OUTLIER)
     return Examples(torch.cat([batch.inputs, chosen]), torch.cat([batch.labels, labels]))
 
 
 def with_familiarity(loss: Loss) -> Loss:
-    """`loss` on the real examples, plus that of telling them from strangers."""
+    """`loss` on the real examples, plus that of telling them from outliers."""
 
     def total(logits: Tensor, labels: Tensor) -> Tensor:
-        known = labels != STRANGER
+        known = labels != OUTLIER
         familiarity = nn.functional.binary_cross_entropy_with_logits(logits.mean(dim=1), known.float())
         return loss(logits[known], labels[known]) + familiarity
 
@@ -48,25 +48,25 @@ def with_familiarity(loss: Loss) -> Loss:
 class Guarded(nn.Module):
     """A network with the second output, `novelty`: one score for each guard."""
 
-    def __init__(self, network: nn.Module, symptoms: Sequence[Symptom], exposed: bool) -> None:
+    def __init__(self, network: nn.Module, input_checks: Sequence[InputCheck], exposed: bool) -> None:
         super().__init__()
-        self.network, self.symptoms, self.exposed = network, symptoms, exposed
+        self.network, self.input_checks, self.exposed = network, input_checks, exposed
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(inputs)
-        scores = [symptom.score(inputs) for symptom in self.symptoms]
+        scores = [check.score(inputs) for check in self.input_checks]
         return logits, torch.cat(scores + [-logits.mean(dim=1, keepdim=True)] * self.exposed, dim=1)
 
     def guards(self, known: Examples) -> tuple[Guard, ...]:
-        guards = [_guard(symptom, known) for symptom in self.symptoms]
+        guards = [_guard(check, known) for check in self.input_checks]
         if self.exposed:
-            strangeness = -predict(self.network, known.inputs).mean(dim=1)
-            guards.append(Guard(UNFAMILIAR, max(UNFAMILIAR_LIMIT, float(strangeness.quantile(KNOWN_SHARE)))))
+            unfamiliarity = -predict(self.network, known.inputs).mean(dim=1)
+            guards.append(Guard(UNFAMILIAR, max(UNFAMILIAR_LIMIT, float(unfamiliarity.quantile(KNOWN_SHARE)))))
         return tuple(guards)
 
 
-def _guard(symptom: Symptom, known: Examples) -> Guard:
-    """A symptom that is common in some class is none, and its limit moves well clear. One bad file must not move it."""
-    scores = symptom.score(known.inputs).flatten()
-    shares = [(scores[known.labels == label] > symptom.limit).float().mean() for label in set(known.labels.tolist())]
-    return Guard(symptom.reason, 2 * float(scores.max()) - symptom.limit if max(shares) > COMMON else symptom.limit)
+def _guard(check: InputCheck, known: Examples) -> Guard:
+    """A check that is common in some class is none, and its limit moves well clear. One bad file must not move it."""
+    scores = check.score(known.inputs).flatten()
+    shares = [(scores[known.labels == label] > check.limit).float().mean() for label in set(known.labels.tolist())]
+    return Guard(check.reason, 2 * float(scores.max()) - check.limit if max(shares) > COMMON else check.limit)

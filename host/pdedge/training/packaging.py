@@ -13,10 +13,10 @@ from pdedge.training.fitting import Examples, predict
 from pdedge.training.novelty import Guarded
 from pdedge_device.manifest import Manifest
 from pdedge_export.compiler import host_network
-from pdedge_export.model_file import ModelFile
-from pdedge_export.onnx_export import to_onnx
-from pdedge_export.parity import check_hop, check_int8_cost, outputs_of, reference_runtime
-from pdedge_export.quantization import quantize
+from pdedge_export.model.file import ModelFile
+from pdedge_export.model.onnx_export import to_onnx
+from pdedge_export.model.parity import check_hop, check_int8_cost, outputs_of, reference_runtime
+from pdedge_export.model.quantization import quantize
 
 PROBE_VALUES = 2**20  # in all the inputs of one check: 1,337 images, or 97 windows of 300 slices
 

@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from pdedge_device.clock import VirtualClock
+from pdedge_device.converter.profile import Profile
 from pdedge_device.manifest import Manifest, WaveformSettings
-from pdedge_device.monitor.recorded import RecordedSensor, Take
-from pdedge_device.monitor.settings import Settings
+from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.monitor.watch import watch
-from pdedge_device.profile import Profile
-from pdedge_device.runtime import Decision
+from pdedge_device.runtime.decision import Decision
+from pdedge_device.simulator.sensor import Clip, RecordedSensor
+from pdedge_device.system.clock import VirtualClock
 
 RATE, CYCLE = 128_000, 2560
 
 
-def take(seconds, pulses=0, noise=1.5, level=128, sync=True, cycle=CYCLE):
+def clip(seconds, pulses=0, noise=1.5, level=128, sync=True, cycle=CYCLE):
     """With so many pulses of 50 codes in each cycle, from 90° on."""
     samples = level + np.random.default_rng(0).uniform(-1, 1, RATE) * noise * 3**0.5
     for pulse in range(pulses):
         samples[cycle // 4 + 10 * pulse :: cycle] = level + 50
-    return Take(samples.round().clip(0, 255).astype(np.uint8), range(0, RATE, cycle) if sync else (), seconds)
+    return Clip(samples.round().clip(0, 255).astype(np.uint8), range(0, RATE, cycle) if sync else (), seconds)
 
 
 def stall(seconds):
-    return Take(np.empty(0, np.uint8), (), seconds)
+    return Clip(np.empty(0, np.uint8), (), seconds)
 
 
 class Model:
@@ -40,7 +40,7 @@ class Model:
         return Decision(self._label, 0.9, {}, None, "user")
 
 
-def statuses(takes, folder, model=None, **settings):
+def statuses(clips, folder, model=None, **settings):
     model = model or Model()
-    sensor = RecordedSensor(Profile(sample_rate=RATE), model.clock, takes)
-    return watch(sensor, model, "it", Settings(**settings), folder)
+    sensor = RecordedSensor(Profile(sample_rate=RATE), model.clock, clips)
+    return watch(sensor, model, "it", MonitorSettings(**settings), folder)

@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
 from pdedge_device.monitor import store
 from pdedge_device.monitor.judges import RecordCutter
-from pdedge_device.monitor.settings import Settings
-from tests.device.monitor.rig import CYCLE, RATE, Model, stall, statuses, take
+from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
+from pdedge_device.monitor.watch import watch
+from pdedge_device.simulator.sensor import RecordedSensor
+from tests.device.monitor.rig import CYCLE, RATE, Model, clip, stall, statuses
 
 KINDS = pytest.mark.parametrize("window", [None, CYCLE], ids=["patterns", "records"])
 
@@ -18,34 +21,34 @@ KINDS = pytest.mark.parametrize("window", [None, CYCLE], ids=["patterns", "recor
 @pytest.mark.parametrize(
     ("signal", "state"),
     [
-        (take(3), "quiet"),
-        (take(3, noise=0.2), "dead sensor"),
-        (take(3, level=255), "saturated"),
-        (take(3, noise=40), "saturated"),
-        (take(3, sync=False), "lost sync"),
-        (take(3, pulses=4, sync=False), "lost sync"),
+        (clip(3), "quiet"),
+        (clip(3, noise=0.2), "dead sensor"),
+        (clip(3, level=255), "saturated"),
+        (clip(3, noise=40), "saturated"),
+        (clip(3, sync=False), "lost sync"),
+        (clip(3, pulses=4, sync=False), "lost sync"),
         (stall(3), "stalled DMA"),
     ],
 )
 def test_no_classifier_is_asked_in_these_states(signal, state, window, tmp_path):
     model = Model(window=window)
-    assert {status["state"] for status in statuses([signal], tmp_path, model)} == {state}
+    assert {status.second.state for status in statuses([signal], tmp_path, model)} == {state}
     assert not model.shown
 
 
 def test_without_sync_there_is_still_a_level_and_a_rate(tmp_path):
-    [status] = statuses([take(1, pulses=4, sync=False)], tmp_path, picocoulombs=2)
-    assert (status["rate"], status["unit"], status["label"], len(status["pulses"])) == (200, "pC", None, 0)
-    assert status["recurring"] == pytest.approx(100, abs=1)
+    [status] = statuses([clip(1, pulses=4, sync=False)], tmp_path, picocoulombs=2)
+    assert (status.second.rate, status.second.unit, status.second.label, len(status.pulses)) == (200, "pC", None, 0)
+    assert status.second.recurring == pytest.approx(100, abs=1)
 
 
 @KINDS
 def test_it_comes_back_from_every_fault(window, tmp_path):
-    busy = take(12, pulses=4)
-    takes = [busy, stall(4), busy, take(3, noise=0), busy, take(3, pulses=4, sync=False), busy]
-    states = [state for state, _ in groupby(s["state"] for s in statuses(takes, tmp_path, Model(window=window)))]
+    busy = clip(12, pulses=4)
+    clips = [busy, stall(4), busy, clip(3, noise=0), busy, clip(3, pulses=4, sync=False), busy]
+    states = [state for state, _ in groupby(s.second.state for s in statuses(clips, tmp_path, Model(window=window)))]
     assert states[::2] == ["activity"] * 4 and states[1::2] == ["stalled DMA", "dead sensor", "lost sync"]
-    kinds = [event["kind"] for event in store.newest(tmp_path, "events", 0, 99)]
+    kinds = [event.kind for event in store.events(tmp_path, 0, 99)]
     assert kinds == ["start", "alarm", *["fault", "recovered"] * 3, "stop"]
 
 
@@ -54,23 +57,23 @@ def test_it_comes_back_from_every_fault(window, tmp_path):
     [("Non-PD", (), []), ("corona", ("corona",), []), ("corona with noise", (), ["corona with noise"])],
 )
 def test_only_harmless_classes_raise_no_alarm(label, harmless, alarms, tmp_path):
-    *_, last = statuses([take(9, pulses=4)], tmp_path, Model(label), harmless=harmless)
-    assert (last["state"], last["alarms"]) == ("activity" if alarms else "no discharge", alarms)
+    *_, last = statuses([clip(9, pulses=4)], tmp_path, Model(label), harmless=harmless)
+    assert (last.second.state, last.alarms) == ("activity" if alarms else "no discharge", alarms)
 
 
 def test_gated_pulses_do_not_count(tmp_path):
-    [status] = statuses([take(1, pulses=4)], tmp_path, gates=[(80, 100)])
-    assert (status["state"], status["rate"]) == ("quiet", 0)
+    [status] = statuses([clip(1, pulses=4)], tmp_path, gates=[(80, 100)])
+    assert (status.second.state, status.second.rate) == ("quiet", 0)
 
 
 def test_pulses_that_wander_in_phase_get_no_class(tmp_path):
-    steady = take(1, pulses=4)
-    takes = [steady._replace(samples=np.roll(steady.samples, 200 * second)) for second in range(4)]
-    assert [status["label"] for status in statuses(takes, tmp_path)] == ["corona", *["unknown"] * 3]
+    steady = clip(1, pulses=4)
+    clips = [steady._replace(samples=np.roll(steady.samples, 200 * second)) for second in range(4)]
+    assert [status.second.label for status in statuses(clips, tmp_path)] == ["corona", *["unknown"] * 3]
 
 
 def test_records_start_at_the_sync_and_not_at_a_glitch(tmp_path):
-    signal, model = take(2, pulses=4), Model(window=400 * 2)
+    signal, model = clip(2, pulses=4), Model(window=400 * 2)
     shifted = signal._replace(
         samples=np.roll(signal.samples, 2000), edges=sorted([*range(2000, RATE, CYCLE), 2000 + 10 * CYCLE + 1200])
     )
@@ -82,14 +85,14 @@ def test_records_start_at_the_sync_and_not_at_a_glitch(tmp_path):
 
 def test_a_slow_model_skips_whole_records_and_loses_no_block(tmp_path):
     model = Model(window=CYCLE, cost=0.03)  # three of a block's five records fit in its 0.1 s
-    *_, last = statuses([take(3, pulses=4)], tmp_path, model)
-    assert (last["label"], last["rate"], last["coverage"]) == ("corona", 200, pytest.approx(0.6))
-    assert last["latency_ms"] == pytest.approx(90) and {len(record) for record in model.shown} == {CYCLE}
+    *_, last = statuses([clip(3, pulses=4)], tmp_path, model)
+    assert (last.second.label, last.second.rate, last.second.coverage) == ("corona", 200, pytest.approx(0.6))
+    assert last.second.latency_ms == pytest.approx(90) and {len(record) for record in model.shown} == {CYCLE}
 
 
 def test_lost_blocks_lower_the_coverage_and_not_the_rate(tmp_path):
-    _, late, *_ = statuses([take(40, pulses=4)], tmp_path, Model(cost=20))
-    assert late["rate"] == 200 and late["coverage"] < 0.5
+    _, late, *_ = statuses([clip(40, pulses=4)], tmp_path, Model(cost=20))
+    assert late.second.rate == 200 and late.second.coverage < 0.5
 
 
 @settings(derandomize=True, deadline=None)
@@ -106,7 +109,15 @@ def test_records_are_unbroken_stretches_from_an_edge(window, period, lost):
 
 
 def test_settings_keep_their_values_and_refuse_a_newer_version():
-    chosen = Settings(agreement=3, gates=[[10, 20]], harmless=["x"])
-    assert Settings.from_json(chosen.to_json()) == chosen
+    chosen = MonitorSettings(agreement=3, gates=((10, 20),), harmless=("x",))
+    assert MONITOR_SETTINGS.loads(MONITOR_SETTINGS.dumps(chosen)) == chosen
     with pytest.raises(InputError, match="version 1, found 2"):
-        Settings.from_json('{"version": 2}')
+        MONITOR_SETTINGS.loads('{"version": 2}')
+
+
+def test_the_pulses_of_a_wide_converter_are_shown_at_their_height(tmp_path):
+    narrow, model = clip(1, pulses=4), Model()
+    wide = narrow._replace(samples=narrow.samples.astype(np.uint16) << 8)
+    sensor = RecordedSensor(Profile(sample_rate=RATE, bits=16), model.clock, [wide])
+    [status] = watch(sensor, model, "it", MonitorSettings(), tmp_path)
+    assert status.pulses[:, 1] / 10 == pytest.approx(50 << 8, rel=0.01)

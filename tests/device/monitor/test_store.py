@@ -13,13 +13,13 @@ import pytest
 from pdedge_device.errors import InputError
 from pdedge_device.monitor import store
 from pdedge_device.monitor.store import Event, Minute, Store
-from tests.device.monitor.rig import statuses, take
+from tests.device.monitor.rig import clip, statuses
 
 MINUTE = Minute(0, 0, "quiet", None, 1, 1, "codes", 1, 1, 1)
 
 
 def events(folder):
-    return store.newest(folder, "events", 0, 10**6)
+    return store.events(folder, 0, 10**6)
 
 
 def test_it_stays_bounded_and_keeps_the_alarm_that_stands(tmp_path, monkeypatch):
@@ -33,39 +33,39 @@ def test_it_stays_bounded_and_keeps_the_alarm_that_stands(tmp_path, monkeypatch)
             kept.add(cycle * 30 + [Event(0, 0, "fault", "dead sensor")] * 30, [MINUTE] * 80)
             assert kept.standing() == ["a"]
         sizes.append(sum(file.stat().st_size for file in tmp_path.iterdir()))
-    alarms = [event["id"] for event in events(tmp_path) if event["kind"] == "alarm"]
+    alarms = [event.id for event in events(tmp_path) if event.kind == "alarm"]
     assert [bool(store.capture(tmp_path, alarm)) for alarm in alarms] == [False] * 3 + [True] * 3
-    assert len(store.newest(tmp_path, "trend", 0, 999)) == 50 and sizes[2] == sizes[1]
+    assert len(store.trend(tmp_path, 0, 999)) == 50 and sizes[2] == sizes[1]
 
 
 def test_a_quiet_quarter_of_an_hour_writes_three_times_whatever_the_date_does(tmp_path, monkeypatch):
     dates, writes, add = itertools.cycle([2e9, 0.0, 4e9, 1e9]), [], Store.add
     monkeypatch.setattr("pdedge_device.monitor.journal.time.time", lambda: next(dates))
     monkeypatch.setattr(Store, "add", lambda self, *rows: (writes.append(list(map(len, rows))), add(self, *rows)))
-    list(statuses([take(15 * 60)], tmp_path))
+    list(statuses([clip(15 * 60)], tmp_path))
     assert writes == [[1, 0], [0, 10], [1, 5]]
-    minutes = store.newest(tmp_path, "trend", 0, 99)
-    assert [round(minute["elapsed"]) for minute in minutes] == list(range(60, 901, 60))
-    assert len({minute["time"] for minute in minutes}) > 1
+    minutes = store.trend(tmp_path, 0, 99)
+    assert [round(minute.elapsed) for minute in minutes] == list(range(60, 901, 60))
+    assert len({minute.time for minute in minutes}) > 1
 
 
 def test_a_full_card_is_reported_and_costs_no_alarm(tmp_path, monkeypatch):
     def full(self, events, minutes):
         raise sqlite3.OperationalError("database or disk is full")
 
-    running = statuses([take(70, pulses=4)], tmp_path)
+    running = statuses([clip(70, pulses=4)], tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(Store, "add", full)
         *_, status = itertools.islice(running, 10)
-    assert status["alarms"] == ["corona"] and "disk is full" in status["trouble"] and not events(tmp_path)
+    assert status.alarms == ["corona"] and "disk is full" in status.trouble and not events(tmp_path)
     *_, status = running
-    assert not status["trouble"] and [event["kind"] for event in events(tmp_path)] == ["start", "alarm", "stop"]
+    assert not status.trouble and [event.kind for event in events(tmp_path)] == ["start", "alarm", "stop"]
 
 
 def test_a_damaged_store_is_set_aside_and_a_newer_one_refused(tmp_path):
     (tmp_path / store.NAME).write_bytes(b"bit rot" * 1000)
-    list(statuses([take(1)], tmp_path))
-    assert "damaged-1.sqlite" in events(tmp_path)[0]["detail"]
+    list(statuses([clip(1)], tmp_path))
+    assert "damaged-1.sqlite" in events(tmp_path)[0].detail
     assert (tmp_path / "damaged-1.sqlite").read_bytes() == b"bit rot" * 1000
 
     with closing(sqlite3.connect(tmp_path / store.NAME)) as database:
@@ -95,15 +95,15 @@ def test_a_write_torn_by_a_power_cut_costs_only_itself(tmp_path):
 # Alarms and faults as fast as they can come. Each is printed as a watcher would be told of it.
 RESTLESS = """
 import pathlib, sys
-from pdedge_device.monitor import watch
-from tests.device.monitor.rig import stall, statuses, take
+from pdedge_device.monitor import store
+from tests.device.monitor.rig import stall, statuses, clip
 folder, last = pathlib.Path(sys.argv[1]), int(sys.argv[2])
-takes = [take(3, pulses=4), take(8), stall(1), take(3)] * 1000
+clips = [clip(3, pulses=4), clip(8), stall(1), clip(3)] * 1000
 print(flush=True)
-for status in statuses(takes, folder, agreement=2):
-    for event in watch.news(folder, status, last, 0)["events"]:
-        last = event["id"]
-        print(f"{last} {event['kind']} {event['time']!r}\\n", end="", flush=True)
+for status in statuses(clips, folder, agreement=2):
+    for event in store.events(folder, last, 100):
+        last = event.id
+        print(f"{last} {event.kind} {event.time!r}\\n", end="", flush=True)
 """
 
 
@@ -127,9 +127,9 @@ def test_every_reported_event_survives_kills_and_the_monitor_resumes(kills, tmp_
 
     stored = events(tmp_path)
     print(f"{len(reported)} events reported, {len(stored)} stored")
-    assert set(reported) <= {f"{event['id']} {event['kind']} {event['time']!r}\n" for event in stored}
-    alarms = [event for event in stored if event["kind"] in ("alarm", "cleared")]
-    assert all(event["kind"] == ("alarm", "cleared")[index % 2] for index, event in enumerate(alarms))
-    assert all(store.capture(tmp_path, event["id"]).startswith(b"\x89PNG") for event in alarms[::2])
-    assert sum(event["kind"] == "start" for event in stored) >= kills * 3 // 4
+    assert set(reported) <= {f"{event.id} {event.kind} {event.time!r}\n" for event in stored}
+    alarms = [event for event in stored if event.kind in ("alarm", "cleared")]
+    assert all(event.kind == ("alarm", "cleared")[index % 2] for index, event in enumerate(alarms))
+    assert all(store.capture(tmp_path, event.id).startswith(b"\x89PNG") for event in alarms[::2])
+    assert sum(event.kind == "start" for event in stored) >= kills * 3 // 4
     assert not list(tmp_path.glob("damaged*"))

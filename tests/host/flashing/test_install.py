@@ -1,17 +1,20 @@
 import json
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
 import pdedge
-from pdedge.boards.link import call
-from pdedge.boards.remote import maintenance_link
+from pdedge.boards.remote import connect_for_maintenance
 from pdedge.flashing.building import Contents, Package
+from pdedge_device.converter.profile import Calibration
 from pdedge_device.errors import BoardError, CheckError, InputError
-from pdedge_device.profile import Calibration
-from pdedge_device.release import Entry, Release
+from pdedge_device.installation.install import Installer
+from pdedge_device.installation.maintenance import Maintenance
+from pdedge_device.release import RELEASE, FileDigest, Release
+from tests import test_stored_data as stored
 
 
 def tamper(monkeypatch, change):
@@ -21,7 +24,7 @@ def tamper(monkeypatch, change):
     def package(self, *arguments):
         release, files = build(self, *arguments)
         change(files)
-        entries = release.files | {path: Entry.of(content) for path, content in files.items()}
+        entries = release.files | {path: FileDigest.of(content) for path, content in files.items()}
         return Package(Release(release.pdedge, release.architecture, entries), files)
 
     monkeypatch.setattr(Contents, "package", package)
@@ -43,6 +46,18 @@ def test_only_changes_are_sent_and_rollback_goes_back_and_forth(stage, board, va
     assert found.stdout.strip() == str((stage.root / "current/overlay/fabric.bit").resolve())
 
 
+def test_a_release_of_version_1_is_built_on_and_rolled_back_to(stage, board, tmp_path):
+    assert stage.python(shutil.copy(stored.RELEASE, tmp_path / "pdedge-release.zip")).returncode == 0
+    old, frame = stage.working(), stored.V1 / "inputs/surface.png"
+    new = pdedge.flash(board)
+    assert (stage.working(), new.previous) == (new.release, old)
+    assert pdedge.replay(frame, board=board)["labels"] == {"surface": 1}
+    assert pdedge.rollback(board).release == old == stage.working()
+    assert {finding.check: finding.status for finding in pdedge.doctor(board)}["release"] == "ok"
+    assert pdedge.replay(frame, board=board)["labels"] == {"surface": 1}
+    assert pdedge.loopback(board).passed
+
+
 def test_what_is_not_named_stays(stage, board, variant, tmp_path, monkeypatch):
     mine = shutil.copy(pdedge.load().path, tmp_path / "my model;.pdm")
     options = variant("wired")
@@ -58,11 +73,20 @@ def test_what_is_not_named_stays(stage, board, variant, tmp_path, monkeypatch):
 def test_a_bad_release_leaves_the_last_one_current(stage, board, monkeypatch):
     good = pdedge.flash(board).release
     crash = b"import os, signal; os.kill(os.getpid(), signal.SIGILL)"
-    model = "models/micro-cnn/"
+    model, driver = "models/micro-cnn/", "pdedge_device/simulator/converter.py"
+    broken = b"SimulatedConverter.start = lambda *arguments: 1 / 0"
     faults = [
-        (lambda files: files.update({"pdedge_device/runtime.py": crash}), CheckError, "self-test: Illegal instruction"),
+        (
+            lambda files: files.update({"pdedge_device/runtime/__init__.py": crash}),
+            CheckError,
+            "self-test: Illegal instruction",
+        ),
         (lambda files: files.update({p: b"" for p in files if p.startswith(model)}), CheckError, "self-test"),
-        (lambda files: files.update({"pdedge_device/simulated.py": b"1 / 0"}), BoardError, "start: ZeroDivisionError"),
+        (
+            lambda files: files.update({driver: files[driver] + broken}),
+            BoardError,
+            "start: ZeroDivisionError",
+        ),
     ]
     for change, kind, message in faults:
         with monkeypatch.context() as patch, pytest.raises(kind, match=f"{message}.*release {good} is current"):
@@ -75,9 +99,9 @@ def test_a_bad_release_leaves_the_last_one_current(stage, board, monkeypatch):
 
 def test_a_damaged_release_is_found_repaired_and_never_rolled_back_to(stage, board, variant, cli):
     first, second = pdedge.flash(board).release, pdedge.flash(board, **variant("second")).release
-    (stage.root / "current/pdedge_device/clock.py").write_text("bit rot")
+    (stage.root / "current/pdedge_device/system/clock.py").write_text("bit rot")
     report = cli("doctor", "--board", board)
-    assert report.exit_code == 1 and "altered file, pdedge_device/clock.py" in report.stdout
+    assert report.exit_code == 1 and "altered file, pdedge_device/system/clock.py" in report.stdout
 
     repaired = pdedge.flash(board)
     assert (stage.working(), repaired.previous, repaired.sent) == (second, first, 0)
@@ -106,20 +130,24 @@ def test_a_calibration_stays_on_the_board_for_every_link_and_its_own_shell(stage
 
 def test_the_board_refuses_what_does_not_fit(stage, board):
     package = Contents.gather([], None, None).package("armv7l")
-    record = json.loads(package.release.to_json())
-    with closing(maintenance_link(board)) as link:
-        here = {"architecture": call(link, "begin", holder="a test")["architecture"]}
-        for change, kind, message in [
-            ({}, BoardError, "expected a board with an armv7l CPU"),
-            ({"version": 2}, InputError, "version 1, found 2; upgrade pdedge"),
-            (here | {"files": {"huge": ["0" * 64, 10**15]}}, BoardError, "free on the card"),
-            (here | {"files": {"../outside": ["0" * 64, 1]}}, InputError, "damaged"),
-        ]:
-            with pytest.raises(kind, match=message):
-                call(link, "offer", record=json.dumps(record | change))
+    with closing(connect_for_maintenance(board)) as client:
+        here = client.service(Maintenance).begin("a test").architecture
+        huge = replace(package.release, architecture=here, files={"huge": FileDigest("0" * 64, 10**15)})
+        for release, message in [(package.release, "expected a board with an armv7l CPU"), (huge, "free on the card")]:
+            with pytest.raises(BoardError, match=message):
+                client.service(Installer).offer(release)
         with pytest.raises(BoardError, match=r"the installer is in use by a test \(process \d+\)"):
             pdedge.flash(board)
     assert not (stage.root / "current").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"version": 2}, "version 1, found 2; upgrade pdedge"), ({"files": {"../outside": ["0" * 64, 1]}}, "damaged")],
+)
+def test_a_newer_release_and_one_that_leaves_its_folder_are_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        RELEASE.loads(json.dumps(RELEASE.to_json(Release("0", "armv7l", {})) | change))
 
 
 def test_doctor_and_logs_need_no_release(stage, board, cli):

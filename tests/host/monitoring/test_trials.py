@@ -8,12 +8,12 @@ import pytest
 
 import pdedge
 from pdedge.monitoring import scene
-from pdedge_device.clock import VirtualClock
+from pdedge_device.converter.profile import Profile
 from pdedge_device.monitor import store
-from pdedge_device.monitor.recorded import RecordedSensor
-from pdedge_device.monitor.settings import Settings
+from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.monitor.watch import watch
-from pdedge_device.profile import Profile
+from pdedge_device.simulator.sensor import RecordedSensor
+from pdedge_device.system.clock import VirtualClock
 
 ONSET = 5
 CASES = [
@@ -24,21 +24,18 @@ CASES = [
 ]
 
 
-def monitored(model, takes, folder):
+def monitored(model, clips, folder):
     """The statuses, and the stored alarms and faults."""
-    sensor = RecordedSensor(Profile(), VirtualClock(), takes)
-    statuses = [
-        status | {"pulses": None}
-        for status in watch(sensor, pdedge.load(model).runtime, model, Settings(gain=scene.GAIN), folder)
-    ]
-    return statuses, [event for event in store.newest(folder, "events", 0, 1000) if event["label"] != model]
+    sensor = RecordedSensor(Profile(), VirtualClock(), clips)
+    statuses = list(watch(sensor, pdedge.load(model).runtime, model, MonitorSettings(gain=scene.GAIN), folder))
+    return statuses, [event for event in store.events(folder, 0, 1000) if event.label != model]
 
 
 def defect_in_mid_run(model, defect, seed, seconds, folder):
     site = scene.Scene(np.random.default_rng(seed), defect)
     # A site's switching goes on throughout for DecPD, which has a class for it.
-    takes = (site.take(1, defect=second >= ONSET, switching=model == "decpd") for second in range(ONSET + seconds))
-    return monitored(model, takes, folder)[1]
+    clips = (site.clip(1, defect=second >= ONSET, switching=model == "decpd") for second in range(ONSET + seconds))
+    return monitored(model, clips, folder)[1]
 
 
 def background(seconds, rng, steady):
@@ -48,7 +45,7 @@ def background(seconds, rng, steady):
         site = scene.Scene(rng)
         for _ in range(3):
             burst = rng.integers(1, 6)
-            yield from (site.take(1, switching=(steady and number % 2) or second < burst) for second in range(20))
+            yield from (site.clip(1, switching=(steady and number % 2) or second < burst) for second in range(20))
 
     return itertools.islice(itertools.chain.from_iterable(map(at_a_site, itertools.count())), seconds)
 
@@ -56,9 +53,9 @@ def background(seconds, rng, steady):
 @pytest.mark.parametrize(("model", "defect"), [("micro-cnn", "surface"), ("decpd", "SCD")])
 def test_a_defect_in_mid_run_raises_one_alarm_and_keeps_its_capture(model, defect, tmp_path):
     [alarm] = defect_in_mid_run(model, defect, 0, 14, tmp_path)
-    assert (alarm["kind"], alarm["label"]) == ("alarm", defect)
-    assert ONSET + 8 <= round(alarm["elapsed"]) <= ONSET + 12
-    (kept := tmp_path / f"capture{alarm['suffix']}").write_bytes(store.capture(tmp_path, alarm["id"]))
+    assert (alarm.kind, alarm.label) == ("alarm", defect)
+    assert ONSET + 8 <= round(alarm.elapsed) <= ONSET + 12
+    (kept := tmp_path / f"capture{alarm.suffix}").write_bytes(store.capture(tmp_path, alarm.id))
     assert pdedge.load(model).classify(kept).label == defect
 
 
@@ -68,20 +65,20 @@ def test_each_defect_raises_one_alarm_of_its_class(model, defect, tmp_path):
     """The first three sites, each watched for longer than unclassified activity would need."""
     for seed in range(3):
         events = defect_in_mid_run(model, defect, seed, 35, tmp_path / str(seed))
-        assert [(event["kind"], event["label"]) for event in events] == [("alarm", defect)], seed
+        assert [(event.kind, event.label) for event in events] == [("alarm", defect)], seed
 
 
 @pytest.mark.parametrize("seconds", [40, pytest.param(3600, marks=pytest.mark.long)])
 @pytest.mark.parametrize("model", ["micro-cnn", "decpd"])
 def test_noise_and_interference_raise_no_alarm(model, seconds, tmp_path):
-    takes = background(seconds, np.random.default_rng(0), steady=model == "decpd")
-    statuses, events = monitored(model, takes, tmp_path)
-    print(Counter((status["state"], status["label"]) for status in statuses))
-    assert len(statuses) == seconds and min(status["coverage"] for status in statuses) == 1
-    assert any(status["label"] for status in statuses), "the interference must be strong enough to reach the model"
+    clips = background(seconds, np.random.default_rng(0), steady=model == "decpd")
+    statuses, events = monitored(model, clips, tmp_path)
+    print(Counter((status.second.state, status.second.label) for status in statuses))
+    assert len(statuses) == seconds and min(status.second.coverage for status in statuses) == 1
+    assert any(status.second.label for status in statuses), "the interference must be strong enough to reach the model"
     assert events == []
 
 
 def test_switching_that_never_stops_is_unclassified_activity_to_a_model_of_patterns(tmp_path):
     [alarm] = defect_in_mid_run("micro-cnn", scene.SWITCHING, 0, 32, tmp_path)
-    assert (alarm["kind"], alarm["label"], alarm["suffix"]) == ("alarm", "unknown", ".png")
+    assert (alarm.kind, alarm.label, alarm.suffix) == ("alarm", "unknown", ".png")

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import pytest
 
 import pdedge
-from pdedge.monitoring import Watcher
 from pdedge.monitoring.view import serve
+from pdedge.monitoring.watcher import Watcher
 from pdedge_device.errors import SetupError
-from pdedge_export.model_file import ModelFile
+from pdedge_export.model.file import ModelFile
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 

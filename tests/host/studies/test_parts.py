@@ -10,7 +10,7 @@ from pdedge.studies.fits.trial import random_split
 from pdedge.studies.fits.waveforms import shrink_wavelets
 from pdedge.studies.summary import estimate
 from pdedge.training.fitting import predict
-from pdedge_export.parity import outputs_of
+from pdedge_export.model.parity import outputs_of
 from tests.host.studies.untrained import LARGE, LEVELS, save_untrained
 
 
@@ -61,5 +61,5 @@ def test_wavelets_take_the_noise_and_leave_the_pulse(threshold):
 def test_a_large_network_is_compiled_and_saved_for_bench(name, tmp_path):
     expected = predict(save_untrained(name, path := tmp_path / "model.pdm"), LEVELS).numpy()
     assert expected.std(axis=0).min() > 0.02
-    np.testing.assert_allclose(outputs_of(pdedge.load(path).runtime.network, LEVELS.numpy()), expected, atol=2e-3)
+    np.testing.assert_allclose(outputs_of(pdedge.load(path).runtime.executor, LEVELS.numpy()), expected, atol=2e-3)
     assert pdedge.bench(path, frames=2, output=tmp_path)["frames"] == 2

@@ -7,14 +7,15 @@ import torch
 from PIL import Image
 
 import pdedge
-from pdedge.training import job, learning, micro_cnn
-from pdedge.training.architecture import Symptom
+from pdedge.training import job, learning
+from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples
+from pdedge.training.micro_cnn import architecture as micro_cnn
 from pdedge.training.novelty import Guarded, has_no_pd_class
 from pdedge_device.errors import CheckError
-from pdedge_export.model_file import ModelFile
-from pdedge_export.onnx_export import weights_of
-from pdedge_export.parity import LIMITS
+from pdedge_export.model.file import ModelFile
+from pdedge_export.model.onnx_export import weights_of
+from pdedge_export.model.parity import LIMITS
 
 CLUSTERS = {"one cluster": [0.75], "two clusters": [0.25, 0.75]}
 
@@ -28,7 +29,7 @@ def pattern(phases, rng):
 @pytest.fixture(scope="module", autouse=True)
 def _brief():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(micro_cnn, "STRANGERS", 60)
+        patch.setattr(micro_cnn, "OUTLIERS", 60)
         patch.setattr(micro_cnn, "MOST_VIEWS", 10)
         yield
 
@@ -167,6 +168,6 @@ def test_a_class_without_discharge_is_known_by_its_name(name):
 @pytest.mark.parametrize(("blanks", "rejected"), [(1, True), (15, False)])
 def test_one_blank_file_does_not_lift_a_guard_but_a_class_of_them_does(blanks, rejected):
     levels = torch.cat([torch.zeros(blanks, 1), torch.full((40 - blanks, 1), 100.0)])
-    network = Guarded(torch.nn.Linear(1, 2), [Symptom("blank", torch.neg, -2)], exposed=False)
+    network = Guarded(torch.nn.Linear(1, 2), [InputCheck("blank", torch.neg, -2)], exposed=False)
     (guard,) = network.guards(Examples(levels, torch.arange(40) // 20))
     assert (guard.limit < 0) == rejected

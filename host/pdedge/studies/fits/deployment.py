@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from pdedge.model import load
+from pdedge.classifying.model import load
 from pdedge.training.confidence import fit_temperature
 from pdedge.training.fitting import Examples, predict
-from pdedge.training.micro_cnn import MicroCNNTraining
+from pdedge.training.micro_cnn.architecture import MicroCNNTraining
 from pdedge.training.novelty import Guarded
 from pdedge.training.packaging import package, spread
 from pdedge_device.manifest import Manifest
-from pdedge_device.probes import FULL_FRAME
+from pdedge_device.replay.probes import FULL_FRAME
 
 PROBES = 48  # inputs of each part to check parity on: the reference runtime is slow on eleven million weights
 TIMINGS = 51
@@ -27,7 +27,7 @@ def deploy(
     """The large networks stay in floats, as in the paper: fifty layers magnify rounding past the limits of parity."""
     architecture, quantized = MicroCNNTraining((), "default", {}, None, 0), manifest.architecture == "micro-cnn"
     manifest = replace(manifest, temperature=fit_temperature(predict(network, validation.inputs), validation.labels))
-    guarded = Guarded(network, architecture.symptoms, exposed=False)
+    guarded = Guarded(network, architecture.input_checks, exposed=False)
     known, held_out = spread(training, PROBES), spread(validation, PROBES)
     package(architecture, guarded, manifest, known, held_out, quantized=quantized).save(path)
 
@@ -36,7 +36,7 @@ def deploy(
     frame = np.random.default_rng(0).integers(256, size=FULL_FRAME, dtype=np.uint8)
     (levels,) = runtime.prepare(frame)
     return {
-        "network_ms": _fastest_ms(lambda: runtime.network(levels)),
+        "network_ms": _fastest_ms(lambda: runtime.executor(levels)),
         "total_ms": _fastest_ms(lambda: runtime.classify(frame)),
     }
 

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pdedge.parallel import on_all_cores
 from pdedge.studies.design import Settings, Variant
 from pdedge.studies.fits.shrinking import CLEAN, CONDITIONS, Shrinker
+from pdedge.support.parallel import on_all_cores
 from pdedge.training.architecture import Labelled
 from pdedge.training.fitting import Examples, Recipe
-from pdedge.training.micro_cnn import MicroCNNTraining, Pattern
+from pdedge.training.micro_cnn.architecture import MicroCNNTraining, Pattern
 from pdedge_models.full_size_cnn import FullSizeCNN
 from pdedge_models.micro_cnn import MicroCNN
 from pdedge_models.mobile_networks import mobilenet_v2, resnet_18, shufflenet_v2

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from pdedge.data.inputs import read_pattern
+from pdedge.reading.inputs import read_pattern
 from pdedge.training.disturbances import DISTURBANCES
-from pdedge_device.images import Frame
-from pdedge_device.lanczos import SIDE
-from pdedge_device.probes import FULL_FRAME
-from pdedge_export.compiler import host_resizer
+from pdedge_device.features import SIDE
+from pdedge_device.replay.probes import FULL_FRAME
+from pdedge_device.runtime.images import Frame
+from pdedge_export.frontend import host_resizer
 
 CLEAN = "clean"
 CONDITIONS = (CLEAN, *DISTURBANCES)

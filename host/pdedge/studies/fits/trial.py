@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from pdedge.data.dataset import Dataset
-from pdedge.data.likeness import Indices, fingerprints, has_near
-from pdedge.data.splits import Split, Splitter
-from pdedge.evaluation import Answer
+from pdedge.classifying.evaluation import Answer
+from pdedge.datasets.dataset import Dataset
+from pdedge.datasets.near_duplicates import Indices, fingerprints, has_near
+from pdedge.datasets.splits import Split, Splitter
 from pdedge.studies.design import Design, Settings, Variant
 from pdedge.studies.fits.deployment import deploy
 from pdedge.studies.fits.images import ImageFit

@@ -10,8 +10,8 @@ from torch import nn
 
 from pdedge.studies.design import Settings, Variant, Wavelet
 from pdedge.studies.fits.shrinking import CLEAN
-from pdedge.training.decpd import DecPDTraining
-from pdedge.training.decpd_records import Files, Samples, settings_for
+from pdedge.training.decpd.architecture import DecPDTraining
+from pdedge.training.decpd.records import Files, Samples, settings_for
 from pdedge.training.fitting import Examples, Loss
 from pdedge_models.focal_loss import FOCUS_OFFSET, FocalLoss
 

@@ -1,0 +1,1 @@
+"""How an image or a record travels from the DAC to the ADC, and how it is found again in the samples."""

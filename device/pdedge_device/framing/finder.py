@@ -1,0 +1,122 @@
+"""Finds and calibrates the frame in a block, from the samples alone.
+
+This runs for every frame, and on the board one numpy call costs as much as a hundred steps on `bytes`. So the few
+thousand samples around the payload are handled as bytes, and the payload is not touched at all.
+"""
+
+from typing import NamedTuple
+from zlib import adler32
+
+import numpy as np
+
+from pdedge_device.converter import Codes
+from pdedge_device.converter.profile import Calibration, Profile
+from pdedge_device.framing.encoder import HEADER, HEADER_SYMBOLS, HIGH, LOW, PILOT, VERSION, FrameLayout, checksum
+
+FULL_SCALE = 255
+_ZONES = b"L" * 96 + b"-" * 64 + b"H" * 96  # a code is clearly low, near the level of rest, or clearly high
+_SUM = 0xFFFF  # this half of an Adler-32 is the sum of up to 256 bytes, and cheaper than `sum`
+_BITS = b"0" * 128 + b"1" * 128, b"1" * 128 + b"0" * 128  # upright, and upside down
+_HEIGHTS = [(code - LOW) / (HIGH - LOW) for code in 2 * PILOT]
+
+
+class DamagedFrame(Exception):
+    """Says what is wrong with it."""
+
+
+class Frame(NamedTuple):
+    samples: Codes  # a view of the block: 2-D for an image, 1-D for a record
+    gain: float  # value = gain × sample + offset
+    offset: float
+    droop: float  # by how much that overstates the last value, less by how much the first
+    sequence: int
+    age: int  # samples from its last one to the end of the block
+
+
+class FrameFinder:
+    def __init__(self, profile: Profile, calibration: Calibration | None = None) -> None:
+        self._layout = layout = FrameLayout(profile)
+        limits, step = profile.limits, layout.step
+        self._runs = b"L" * (step // 2), b"H" * (step // 2)
+        self._window = window = 4 * layout.symbol
+        settled = 3 * layout.symbol // 2
+        # The parts of a pilot that are summed: LOW, HIGH, and the edge between them.
+        self._parts = [slice(start, start + window) for start in (settled, step + settled, step - window // 2)]
+        self._middles = slice(settled + window // 2, None, step)
+        self._most_clipped = limits.pilot_clipping * 2 * layout.pilot
+        self._most_error = limits.pilot_error * FULL_SCALE
+        self._most_drift = limits.pilot_drift * FULL_SCALE
+        self._stored = calibration and [
+            calibration.gain * code + calibration.offset / 2**layout.spare_bits for code in (LOW, HIGH)
+        ]
+
+    def find(self, block: Codes) -> Frame:
+        layout = self._layout
+        if layout.spare_bits:
+            block = (block >> layout.spare_bits).astype(np.uint8)
+        head = block[: layout.overhead].tobytes()
+        start, upside_down = self._find_pilot(head)
+        _, sequence, rows, columns, gap, scale, zero = self._read_header(head, start + layout.pilot, upside_down)
+        size = (rows or 1) * columns
+        distance = layout.pilot + layout.header + gap + size
+        end = start + distance + layout.pilot
+        if not size or end > len(block):
+            raise DamagedFrame("the trailer is missing")
+
+        edge, low, high, droop = self._measure(
+            head[start : start + layout.pilot], block[start + distance : end].tobytes()
+        )
+        if stored := self._stored:
+            odd = sequence % 2
+            if abs(low - stored[odd]) > self._most_drift or abs(high - stored[1 - odd]) > self._most_drift:
+                raise DamagedFrame("the pilots are off the stored calibration (run `pdedge loopback` again)")
+        last = start + round(edge) + distance
+        payload = block[last - size : last]
+        gain = scale * (HIGH - LOW) / (high - low)
+        offset = scale * LOW + zero - gain * low
+        samples = payload.reshape(rows, columns) if rows else payload
+        return Frame(samples, gain, offset, gain * droop, sequence, len(block) - end)
+
+    def _find_pilot(self, head: bytes) -> tuple[int, bool]:
+        layout = self._layout
+        zones = head[: layout.lead + layout.tail + 2 * layout.step].translate(_ZONES)
+        low, high = zones.find(self._runs[0]), zones.find(self._runs[1])
+        start = (low if high < low else high) - layout.step
+        if low < 0 or high < 0 or start < 0:
+            raise DamagedFrame("no frame was found")
+        return start, high < low
+
+    def _read_header(self, head: bytes, start: int, upside_down: bool) -> tuple[int, int, int, int, int, float, float]:
+        layout = self._layout
+        bits = head[start + layout.symbol // 2 : start + layout.header : layout.symbol].translate(_BITS[upside_down])
+        content = int(bits or b"0", 2).to_bytes(HEADER_SYMBOLS // 8, "big")
+        if checksum(content):  # that of a message followed by its own checksum is 0
+            raise DamagedFrame("the header fails its checksum")
+        if content[0] != VERSION:
+            raise DamagedFrame(f"the header is of version {content[0]}, not {VERSION}")
+        return HEADER.unpack_from(content)
+
+    def _measure(self, leader: bytes, trailer: bytes) -> tuple[float, float, float, float]:
+        """How late the leader's edge is, the levels of LOW and HIGH, and how far they move over the frame."""
+        both = leader + trailer
+        if (0 in both or FULL_SCALE in both) and both.count(0) + both.count(FULL_SCALE) > self._most_clipped:
+            raise DamagedFrame("the pilots are clipped")
+        first_low, first_span, first_edge = self._first_steps(leader)
+        last_low, last_span, last_edge = self._first_steps(trailer)
+        if last_span / first_span < 0.5 or abs(last_edge - first_edge) > 0.5 or abs(first_edge) > self._window:
+            raise DamagedFrame("the trailer is misplaced")
+
+        low, span, most = (first_low + last_low) / 2, (first_span + last_span) / 2, self._most_error
+        for height, sample in zip(_HEIGHTS, both[self._middles], strict=True):
+            if not -most <= sample - low - span * height <= most:
+                raise DamagedFrame("the pilots are off their line")
+        return first_edge, low, low + span, last_low - first_low + (last_span - first_span) / 2
+
+    def _first_steps(self, pilot: bytes) -> tuple[float, float, float]:
+        """The level of LOW, the rise to HIGH, and by how many samples that is late, from the area under the edge."""
+        window, (on_low, on_high, on_edge) = self._window, self._parts
+        low = adler32(pilot[on_low], 0) & _SUM
+        span = (adler32(pilot[on_high], 0) & _SUM) - low
+        if not span:
+            raise DamagedFrame("a pilot is flat")
+        return low / window, span / window, window * (0.5 - ((adler32(pilot[on_edge], 0) & _SUM) - low) / span)

@@ -1,0 +1,87 @@
+"""The monitor of the installed release, as systemd runs it."""
+
+import io
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pdedge_device import release
+from pdedge_device.converter import Converter, open_converter
+from pdedge_device.errors import InputError
+from pdedge_device.files import write_atomically
+from pdedge_device.monitor import store, watch
+from pdedge_device.monitor.listening import block_length, readings
+from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
+from pdedge_device.monitor.status import STALE, MonitorStatus
+from pdedge_device.records import decode, encode
+from pdedge_device.rpc import messages
+from pdedge_device.runtime import CompiledModel
+from pdedge_device.simulator.sensor import sensor_of
+from pdedge_device.system.clock import Clock
+from pdedge_device.system.lock import exclusive, runtime_folder
+from pdedge_device.system.systemd import notify
+
+
+def main() -> int:
+    name, model, settings = _installed()
+    with (
+        exclusive("monitor", "the service pdedge-monitor"),
+        _sensor() as sensor,
+        closing(watch.watch(sensor, model, name, settings, store_folder())) as statuses,
+    ):
+        try:
+            for status in statuses:
+                write_atomically(_status_path(), messages.pack([time.monotonic(), encode(status)]))
+                notify(f"READY=1\nWATCHDOG=1\nSTATUS={status.second.state}; alarms: {len(status.alarms)}")
+        finally:
+            _status_path().unlink(missing_ok=True)
+    return 0
+
+
+def trial() -> str:
+    """Takes one reading, and stores nothing."""
+    _, model, settings = _installed()
+    store.events(store_folder(), 0, 1)
+    with _sensor() as sensor, closing(readings(sensor, model, settings)) as heard:
+        return next(heard).state
+
+
+def current_status() -> MonitorStatus | None:
+    """None unless the service is at work."""
+    if not (release.HOME / release.MONITOR).exists():
+        raise InputError(
+            "expected --model, or a board with the monitor service; found neither. The built-in models know only "
+            "simulated data: name one that was trained on your own measurements"
+        )
+    try:
+        moment, status = messages.unpack(io.BytesIO(_status_path().read_bytes()).read)
+    except FileNotFoundError:
+        return None
+    return decode(MonitorStatus, status) if time.monotonic() - moment < STALE else None
+
+
+def store_folder() -> Path:
+    return release.root() / "monitor"
+
+
+def _installed() -> tuple[str, CompiledModel, MonitorSettings]:
+    models, path = release.installed_models(), release.HOME / release.MONITOR
+    if not path.exists():
+        raise InputError("expected a release with a monitor, found none: run `pdedge flash --monitor`")
+    if len(models) != 1:
+        raise InputError(f"expected one model for the monitor, found {', '.join(models)}: flash one --model alone")
+    [(name, folder)] = models.items()
+    model = CompiledModel(folder)
+    model.self_test()
+    return name, model, MONITOR_SETTINGS.loads(path.read_bytes(), path)
+
+
+@contextmanager
+def _sensor() -> Iterator[Converter]:
+    with closing(open_converter(release.installed_profile())) as converter:
+        yield sensor_of(converter, Clock(), block_length(converter.profile))
+
+
+def _status_path() -> Path:
+    return runtime_folder() / "pdedge-monitor.status"

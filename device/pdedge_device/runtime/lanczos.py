@@ -1,0 +1,120 @@
+"""Lanczos-3 resampling to 28×28: the weight tables for a frame's size, and the call of the compiled kernel.
+
+The vertical pass does nearly all the work, so it reads each pixel once. The rows between the centres of two
+neighbouring output rows form a *band*, and a band feeds just the six output rows around it.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdedge_device.errors import InputError
+from pdedge_device.features import SIDE
+from pdedge_device.runtime.native import FLOAT, POINTER, address, aligned, load_kernel
+
+LOBES = 3
+FED = 2 * LOBES  # output rows that one band feeds
+BANDS = SIDE + LOBES  # band j completes output row j − 3
+ROWS_AT_ONCE = 7  # in the horizontal pass; it divides SIDE
+WIDEST_TILE = 64  # pixels that a kernel loads at once, on any CPU
+TAP_MULTIPLE = 16
+LONGEST_SIDE = 2**15
+
+
+class Plan(NamedTuple):
+    """The head of a plan, as the kernel reads it. All but the first two are offsets of tables, in 32-bit words."""
+
+    width: int
+    taps: int
+    first_rows: int
+    row_pairs: int
+    row_weights: int
+    first_columns: int
+    column_weights: int
+
+
+class Resizer:
+    """`resizer(frame, gain, offset)` is the Lanczos image of gain × frame + offset, valid until the next call."""
+
+    def __init__(self, library: Path) -> None:
+        self._kernel = load_kernel(library, "resize")
+        self._image = aligned((SIDE, SIDE), np.float32)
+        self._scratch = aligned(
+            (ROWS_AT_ONCE + 2 * FED) * (LONGEST_SIDE + WIDEST_TILE), np.float32
+        )  # touched only as needed
+        self._scratch_at, self._image_at = POINTER(address(self._scratch)), POINTER(address(self._image))
+
+    def __call__(self, frame: NDArray[Any], gain: float = 1.0, offset: float = 0.0) -> NDArray[np.float32]:
+        if frame.ndim != 2 or frame.dtype.char != "B":
+            raise InputError(f"expected a frame of bytes in rows and columns, found {frame.dtype} {frame.shape}")
+        height, width = frame.shape
+        _tables, plan = _plan(height, width)
+        if height < SIDE or width < WIDEST_TILE:  # rows are read in pairs, and columns in tiles
+            frame = np.pad(frame, [(0, 1), (0, max(WIDEST_TILE - width, 0))])
+        frame = np.ascontiguousarray(frame)
+        self._kernel(POINTER(address(frame)), plan, self._scratch_at, self._image_at, FLOAT(gain), FLOAT(offset))
+        return self._image
+
+
+def lanczos_weights(size: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """For each output sample, a run of input positions and their weights, which are 0 outside the input."""
+    shrink = size / SIDE
+    stretch = max(shrink, 1)  # the kernel widens with the shrink factor, as in Pillow, or it would alias
+    centres = (np.arange(SIDE)[:, None] + 0.5) * shrink
+    positions = np.ceil(centres - LOBES * stretch - 0.5).astype(np.intp) + np.arange(int(FED * stretch) + 1)
+    x = (positions + 0.5 - centres) / stretch
+    weights = np.sinc(x) * np.sinc(x / LOBES) * ((abs(x) < LOBES) & (positions >= 0) & (positions < size))
+    return positions, weights / weights.sum(axis=1, keepdims=True)
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(height: int, width: int) -> tuple[NDArray[np.int32], POINTER]:
+    if not 0 < min(height, width) <= max(height, width) <= LONGEST_SIDE:
+        raise InputError(f"expected sides of 1 to {LONGEST_SIDE} pixels, found {width}×{height}; resize the image")
+    first_rows, row_pairs, row_weights, unit = _vertical(height)
+    first_columns, column_weights = _horizontal(width)
+    column_weights = (column_weights / unit).astype(np.float32)
+    tables: list[NDArray[Any]] = [first_rows, row_pairs, row_weights, first_columns, column_weights]
+    words = [table.reshape(-1).view(np.int32) for table in tables]
+    starts = np.cumsum([TAP_MULTIPLE] + [_rounded_up(len(table)) for table in words])
+    plan = aligned(int(starts[-1]), np.int32)
+    head = Plan(max(width, WIDEST_TILE), column_weights.shape[1], *starts[:-1])
+    for start, table in zip([0, *starts[:-1]], [np.array(head), *words], strict=True):
+        plan[start : start + len(table)] = table
+    return plan, POINTER(address(plan))
+
+
+def _vertical(height: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int16], float]:
+    """Each band's first row and number of row pairs; weights by pair, output and row; the integer that means 1."""
+    positions, weights = lanczos_weights(height)
+    unit = min((2**15 - 1) / abs(weights).max(), 2**30 / (255 * abs(weights).sum(axis=1).max()))
+    outputs, taps = np.nonzero(weights)
+    rows = positions[outputs, taps]
+    # When a frame is enlarged, a row feeds more than six outputs; it then belongs to several bands.
+    bands = np.clip(((rows + 0.5) * SIDE / height + 0.5).astype(np.intp), outputs - LOBES + 1, outputs + LOBES)
+    used = np.zeros((BANDS, height), bool)
+    used[bands, rows] = True
+    first = used.argmax(axis=1)
+    pairs = (height - used[:, ::-1].argmax(axis=1) - first + 1) // 2 * used.any(axis=1)
+    first = np.clip(first, 0, np.maximum(height - 2 * pairs, 0))
+    table = np.zeros((pairs.sum(), FED, 2), np.int16)
+    pair, row = np.divmod(rows - first[bands], 2)
+    table[(pairs.cumsum() - pairs)[bands] + pair, outputs - bands + LOBES, row] = np.rint(weights[outputs, taps] * unit)
+    return first.astype(np.int32), pairs.astype(np.int32), table, unit
+
+
+def _horizontal(width: int) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """Each output's first column and its weights, moved and padded so that whole vectors stay inside the row."""
+    positions, weights = lanczos_weights(width)
+    table = np.zeros((SIDE, _rounded_up(weights.shape[1])))
+    first = np.clip(positions[:, 0], 0, max(width, WIDEST_TILE) - table.shape[1])
+    outputs, taps = np.nonzero(weights)
+    table[outputs, positions[outputs, taps] - first[outputs]] = weights[outputs, taps]
+    return first.astype(np.int32), table
+
+
+def _rounded_up(count: int) -> int:
+    return -(-count // TAP_MULTIPLE) * TAP_MULTIPLE

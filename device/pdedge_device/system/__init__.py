@@ -1,0 +1,1 @@
+"""What Linux provides: the clock, locks, systemd, and facts about the machine."""

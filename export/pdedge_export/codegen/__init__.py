@@ -1,0 +1,1 @@
+"""The vocabulary that kernels are written in, and the way from a kernel to a shared library."""

@@ -1,0 +1,105 @@
+"""LSTM and GRU. The inputs of all steps are projected in one product; only the state's share runs step by step."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pdedge_export.codegen.maths import sigmoid, tanh
+from pdedge_export.compiler.lowering.matmul import matmul
+from pdedge_export.compiler.lowering.program import Program
+from pdedge_export.compiler.lowering.tensor import Array, Operand, Tensor, View
+from pdedge_export.compiler.operators.table import operator, require
+
+# Given each gate's share from the input and from the state, a cell updates its states in place.
+Cell = Callable[[Program, Tensor, Tensor, list[View]], None]
+
+
+@operator("LSTM")
+def lstm(
+    program: Program,
+    x: Tensor,
+    weights: Array,
+    recurrent_weights: Array,
+    bias: Array | None = None,
+    lengths: None = None,
+    hidden: Operand | None = None,
+    memory: Operand | None = None,
+    **attributes: Any,
+) -> list[Tensor]:
+    require(lengths is None, "a sequence length")
+    return _recur(program, _lstm_cell, x, weights, recurrent_weights, bias, [hidden, memory], **attributes)
+
+
+def _lstm_cell(program: Program, given: Tensor, recalled: Tensor, states: list[View]) -> None:
+    hidden, memory = states
+    gates = program.computed(program.pointwise(lambda a, b: sigmoid(a + b), given[:3], recalled[:3]))
+    admit, emit, keep = gates[0], gates[1], gates[2]
+    fresh = program.pointwise(lambda a, b, gate: tanh(a + b) * gate, given[3], recalled[3], admit)
+    program.assign(memory, program.pointwise(lambda old, gate, new: old * gate + new, Tensor.of(memory), keep, fresh))
+    program.assign(hidden, program.pointwise(lambda value, gate: tanh(value) * gate, Tensor.of(memory), emit))
+
+
+@operator("GRU")
+def gru(
+    program: Program,
+    x: Tensor,
+    weights: Array,
+    recurrent_weights: Array,
+    bias: Array | None = None,
+    lengths: None = None,
+    hidden: Operand | None = None,
+    *,
+    linear_before_reset: int = 0,
+    **attributes: Any,
+) -> list[Tensor]:
+    require(lengths is None and linear_before_reset, "a sequence length, or a reset ahead of the product,")
+    return _recur(program, _gru_cell, x, weights, recurrent_weights, bias, [hidden], **attributes)
+
+
+def _gru_cell(program: Program, given: Tensor, recalled: Tensor, states: list[View]) -> None:
+    (hidden,) = states
+    gates = program.computed(program.pointwise(lambda a, b: sigmoid(a + b), given[:2], recalled[:2]))
+    keep, reset = gates[0], gates[1]
+    fresh = program.pointwise(lambda a, b, gate: tanh(a + b * gate), given[2], recalled[2], reset)
+    program.assign(
+        hidden, program.pointwise(lambda old, gate, new: new + (old - new) * gate, Tensor.of(hidden), keep, fresh)
+    )
+
+
+def _recur(
+    program: Program,
+    cell: Cell,
+    x: Tensor,
+    weights: Array,
+    recurrent_weights: Array,
+    bias: Array | None,
+    initial: list[Operand | None],
+    *,
+    hidden_size: int,
+    direction: str = "forward",
+) -> list[Tensor]:
+    """The output of every step, as (step, direction, batch, unit), and then the final states."""
+    (steps, batch, _), (directions, width, _) = x.shape, weights.shape
+    require(directions == {"forward": 1, "bidirectional": 2}.get(direction), f"the direction {direction!r}")
+    bias = np.zeros((directions, 2 * width)) if bias is None else bias
+    out = program.allocate((steps, directions, batch, hidden_size))
+    states = [program.allocate((directions, batch, hidden_size)) for _ in initial]
+    for state, value in zip(states, initial, strict=True):
+        program.assign(state, np.zeros(()) if value is None else value)
+
+    def by_gate(sums: Tensor) -> Tensor:
+        return program.reshaped(sums, (batch, -1, hidden_size)).moved(1, 0)
+
+    x = program.computed(x)
+    given = [matmul(program, x, weights[way].T, bias[way, :width]) for way in range(directions)]
+    macs_before = program.macs
+    # Both directions share a loop, so that the CPU can work on one while the other waits for a result.
+    for turn in program.k.range(steps):
+        for way, step in enumerate([turn, steps - 1 - turn][:directions]):
+            hidden = Tensor.of(states[0][way])
+            recalled = matmul(program, hidden, recurrent_weights[way].T, bias[way, width:])
+            cell(program, by_gate(given[way].at(step)), by_gate(recalled), [state[way] for state in states])
+            program.assign(out.at(step)[way], hidden)
+    program.macs += (steps - 1) * (program.macs - macs_before)
+    return [Tensor.of(view) for view in (out, *states)]

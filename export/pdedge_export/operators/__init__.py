@@ -1,6 +1,0 @@
-"""The ONNX operators that the compiler supports. A new one is a decorated function, in a module named here."""
-
-from pdedge_export.operators import arithmetic, linear, normalization, pooling, quantization, recurrent, shapes
-from pdedge_export.operators.table import OPERATORS
-
-__all__ = ["OPERATORS", "arithmetic", "linear", "normalization", "pooling", "quantization", "recurrent", "shapes"]

@@ -1,0 +1,1 @@
+"""Zips that may come from anyone, and the cache of compiled code."""

@@ -1,1 +1,0 @@
-"""Users' files: images, pulse lists, waveforms, and labelled sets of them."""

@@ -1,0 +1,93 @@
+"""Draws an explanation over its image or its waveform."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from PIL import Image
+
+from pdedge.explaining.saliency import Values
+from pdedge.reports import figure
+from pdedge_device.features import SIDE
+from pdedge_device.runtime.images import Frame
+
+FILTERS_SHOWN = 8
+SMALLEST_MAP = 7  # cells a side: a smaller map tells little of place
+TRACE_COLUMNS = 1500
+INK = LinearSegmentedColormap.from_list("ink", ["#1c243000", "#1c2430cc"])
+FOR_AND_AGAINST = LinearSegmentedColormap.from_list("for and against", ["#4d9bdc", "white", "#f4502c"])
+STRENGTH = LinearSegmentedColormap.from_list("strength", ["white", "#ffd24d", "#f4502c"])
+WHOLE_IMAGE = (0, 360, 0, 1)
+LOST = "log-odds lost when erased"
+
+
+def of_layers(frame: Frame, feature_maps: Sequence[Values]) -> dict[int, Figure]:
+    """The first and the last that are large enough to place, by their numbers."""
+    layers = [(number, maps) for number, maps in enumerate(feature_maps, 1) if _has_place(maps)]
+    return {number: _filters(frame, maps) for number, maps in layers[:1] + layers[1:][-1:]}
+
+
+def _has_place(maps: Values) -> bool:
+    return all(side >= SMALLEST_MAP for side in maps.shape[1:])
+
+
+def over_image(frame: Frame, saliency: Values) -> Figure:
+    plot = figure(8, 5.2)
+    axes = plot.subplots()
+    heat = axes.imshow(saliency, FOR_AND_AGAINST, _about_zero(saliency), extent=WHOLE_IMAGE, interpolation="bicubic")
+    _ink(axes, _reduced(frame, 800))
+    axes.set(xlabel="phase, degrees", xticks=range(0, 361, 90), yticks=[])
+    plot.colorbar(heat, label=LOST)
+    return plot
+
+
+def _filters(frame: Frame, maps: Values) -> Figure:
+    """The filters whose response varies most from place to place, each on its own scale."""
+    plot, thumbnail = figure(8, 3.4), _reduced(frame, 200)
+    across, down = (_margin(cells) for cells in (maps.shape[2], maps.shape[1]))
+    extent = (360 * across, 360 * (1 - across), down, 1 - down)
+    for place, channel in enumerate(maps.std(axis=(1, 2)).argsort()[::-1][:FILTERS_SHOWN], 1):
+        axes = plot.add_subplot(2, FILTERS_SHOWN // 2, place, xticks=[], yticks=[])
+        axes.imshow(maps[channel], STRENGTH, vmin=0, extent=extent)
+        _ink(axes, thumbnail)
+        axes.set_title(f"filter {channel + 1} of {len(maps)}", fontsize=9)
+    return plot
+
+
+def _margin(cells: int) -> float:
+    """The part of the image on each side that a map leaves bare: strides halve a map, and unpadded filters trim it."""
+    stride = 2.0 ** math.floor(math.log2(SIDE / cells))
+    return (1 - cells * stride / SIDE) / 2
+
+
+def _reduced(frame: Frame, side: int) -> Frame:
+    return np.asarray(Image.fromarray(frame).reduce(math.ceil(max(frame.shape) / side)))
+
+
+def _ink(axes: Axes, frame: Frame) -> None:
+    axes.imshow(frame, INK, vmin=0, vmax=max(frame.max(), 1), extent=WHOLE_IMAGE, aspect="auto")
+
+
+def over_waveform(window: Values, saliency: Values, attention: Values | None, start: int, rate: float | None) -> Figure:
+    strips = [(saliency, ScalarMappable(_about_zero(saliency), FOR_AND_AGAINST), LOST)]
+    if attention is not None:
+        strips.insert(0, (attention, ScalarMappable(Normalize(0, attention.max()), STRENGTH), "share of attention"))
+    plot = figure(8.7, 2.6 * len(strips))
+    unit, step = ("time, ms", 1e3 / rate) if rate else ("sample", 1)
+    firsts = np.arange(0, len(window), math.ceil(len(window) / TRACE_COLUMNS))
+    times, ends = (start + firsts) * step, (start + np.array([0, len(window)])) * step
+    lows, highs = np.minimum.reduceat(window, firsts), np.maximum.reduceat(window, firsts)
+    for axes, (values, colours, label) in zip(plot.subplots(len(strips), squeeze=False).flat, strips, strict=True):
+        axes.fill_between(times, lows, highs, color="#1c2430", linewidth=0.6, zorder=2)
+        axes.imshow(colours.to_rgba(values[None]), extent=(*ends, *axes.get_ylim()), aspect="auto")
+        axes.set(xlabel=unit, xlim=ends)
+        plot.colorbar(colours, ax=axes, label=label)
+    return plot
+
+
+def _about_zero(saliency: Values) -> CenteredNorm:
+    return CenteredNorm(halfrange=float(np.abs(saliency).max()) or 1)

@@ -1,0 +1,56 @@
+"""A model's parts as plain files, and its vital figures."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from pdedge.classifying.model import Model, load
+from pdedge_device.files import StrPath, replacing, write_atomically
+from pdedge_device.manifest import Kind, Manifest
+from pdedge_device.records import Inline, JsonObject, to_json
+from pdedge_device.runtime.description import FRONT_END, NETWORK, WEIGHTS, describe
+from pdedge_export.model.file import FLOAT_GRAPH, FORMAT, INT8_GRAPH
+
+BOARD = "cortex-a9"
+
+
+@dataclass(frozen=True)
+class Inspection:
+    file: str
+    version: int
+    kind: Kind
+    manifest: Inline[Manifest]
+    macs: int
+    target: str
+    memory_bytes: dict[str, int]
+
+
+def export(model: StrPath | Model, output: StrPath, target: str = BOARD) -> list[Path]:
+    """Writes both ONNX graphs, the quantized weights, and in a folder named for `target` the compiled model."""
+    loaded, folder = load(model), Path(output)
+    stored = loaded.file
+    files = {folder / FLOAT_GRAPH: stored.float_graph, folder / INT8_GRAPH: stored.int8_graph}
+    files |= {folder / target / file.name: file.read_bytes() for file in sorted(loaded.compiled(target).iterdir())}
+    for path, content in files.items():
+        write_atomically(path, content)
+    constants = onnx.load_from_string(stored.int8_graph).graph.initializer
+    weights: dict[str, Any] = {constant.name: onnx.numpy_helper.to_array(constant) for constant in constants}
+    with replacing(folder / "weights.int8.npz") as file:
+        np.savez(file, **weights)
+    return sorted([*files, folder / "weights.int8.npz"])
+
+
+def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonObject:
+    """The manifest, the multiply-accumulates of one decision, and the bytes that the model takes on `target`."""
+    loaded = load(model)
+    folder = loaded.compiled(target)
+    built, manifest = describe(folder), loaded.manifest
+    sizes = {
+        "code": sum((folder / name).stat().st_size for name in (FRONT_END, NETWORK)),
+        "weights": (folder / WEIGHTS).stat().st_size,
+        "activations": built.layout.scratch_bytes,
+    }
+    return to_json(Inspection(str(loaded.path), FORMAT.version, manifest.kind, manifest, built.macs, target, sizes))

@@ -1,0 +1,46 @@
+"""The loopback validation: measure the chain from DAC to ADC, judge it by the profile, and calibrate it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pdedge.boards import Board, open_board
+from pdedge.classifying.model import Model, load
+from pdedge.loopback_testing.instrument import Instrument
+from pdedge.loopback_testing.payload import measure_payload
+from pdedge.loopback_testing.procedure import measure_chain
+from pdedge.loopback_testing.report import write_reports
+from pdedge.loopback_testing.result import Validation
+from pdedge_device.converter import ConverterStatus, StallError
+from pdedge_device.converter.profile import Profile
+from pdedge_device.errors import InputError
+from pdedge_device.files import StrPath, output_folder
+
+
+def loopback(
+    board: str = "sim",
+    profile: Profile | str | Path | None = None,
+    model: Model | str | Path | None = None,
+    output: StrPath | None = None,
+) -> Validation:
+    """Writes `loopback.html`, `.json` and `.xml` into `output`. A pass stores the calibration that later runs use."""
+    judge = load(model or "micro-cnn")
+    if judge.manifest.kind != "image":
+        raise InputError("expected a model of images to decide on the test frames, found one of waveforms")
+    with output_folder(output, Path("pdedge-loopback")) as folder, open_board(board, profile) as opened:
+        validation = validate_board(opened, judge)
+        stored = opened.store_calibration(validation.calibration) if validation.calibration else None
+        validation = replace(validation, folder=folder, calibration_file=stored)
+        write_reports(validation, folder)
+    return validation
+
+
+def validate_board(board: Board, model: Model) -> Validation:
+    """Measures and judges an open board, and writes nothing."""
+    measured = measure_chain(Instrument(board.profile, board.play_and_capture), board.converter.phases)
+    if measured.calibration:
+        board.calibration = measured.calibration
+        try:
+            measured.payload = measure_payload(board, model, measured.plan.frames_per_class)
+        except StallError:
+            measured.status = ConverterStatus(stalled=True)
+    return Validation(board.address, board.where, measured)

@@ -1,0 +1,1 @@
+"""Users' files: images, pulse lists, count matrices and waveforms."""

@@ -1,0 +1,142 @@
+"""How DecPD is trained."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pdedge.reading.waveforms import ReadOptions, read_record
+from pdedge.training.architecture import Architecture
+from pdedge.training.decpd.input_checks import input_checks
+from pdedge.training.decpd.outliers import outliers
+from pdedge.training.decpd.records import Files, Outline, Samples, examples_of, settings_for, windows_of
+from pdedge.training.fitting import Examples, Loss, Recipe
+from pdedge_device.errors import InputError
+from pdedge_device.features import FEATURE_NAMES
+from pdedge_device.manifest import WaveformSettings
+from pdedge_export.frontend import host_extractor
+from pdedge_models.decpd import ABLATIONS, PRESETS, DecPD
+from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
+
+PEAK, DEVIATION = map(FEATURE_NAMES.index, ("largest_magnitude", "standard_deviation"))
+
+MOST_VIEWS = 48  # of one file in an epoch,
+VIEWS_IN_ALL = 21_000  # and of all files
+ROLL = 0.015  # of the window, at most
+
+FEW_FILES = 500  # with fewer, jitter and splicing keep the network from learning each by heart
+FEW_FILES_EXAMPLES = 24_000  # are shown over all epochs
+JITTER = 0.3  # σ of the noise on the normalised features
+SPLICED_SHARE = 0.7  # of a view's slices, at most
+
+OUTLIERS = 1_500
+OUTLIER_SLICES = 600_000  # very long windows get fewer outliers
+OUTLIERS_A_SOURCE = 15  # for each real window that is kept to make some of them from
+
+SAMPLE_SLICES = 200_000  # enough to fit the normalisation and γ
+SKETCH_LENGTH = 4096
+CHECK_BURSTS, BURST_LENGTH = 59, 41
+
+
+class DecPDTraining(Architecture[Outline]):
+    kind = "waveform"
+    presets = MappingProxyType(
+        {
+            "default": Recipe(6, batch_size=64, learning_rate=5e-3, weight_decay=0.05, muon=4, tolerance=0.5),
+            "paper": Recipe(100, batch_size=64, learning_rate=1e-2, annealed=False, patience=50),
+        }
+    )
+    shares = (0.6, 0.2, 0.2)
+    integer_activations = False
+    option_names = ("window", "slice_length", "band", "adaptive", "gamma", "ablation")
+    threads = 1  # the compact network's layers are too small to share out
+    most_views = MOST_VIEWS
+    waveform: WaveformSettings
+
+    @staticmethod
+    def read(path: Path, reading: ReadOptions) -> tuple[Outline, NDArray[Any]]:
+        record = read_record(path, reading)
+        samples = record.samples
+        outline = Outline(reading, len(samples), record.sample_rate, float(np.abs(samples).max()))
+        return outline, samples[:: 1 + len(samples) // SKETCH_LENGTH].copy()
+
+    def training_examples(self, files: Files) -> Examples:
+        self.waveform = settings_for(self.files, files, self.options, self.start.waveform if self.start else None)
+        self._training_files = files
+        self._regularised = self.preset == "default" and len(files) < FEW_FILES
+        views = 1 if self.preset == "paper" else min(self.most_views, VIEWS_IN_ALL // len(files))
+        training = examples_of(files, self.waveform, views, self.random, self.denoised)
+        self.input_checks = input_checks(training.inputs)
+        if self._regularised:
+            _splice(training, self.random)
+        return training
+
+    def examples(self, files: Files) -> Examples:
+        return examples_of(files, self.waveform, 1, self.random, self.denoised)
+
+    def denoised(self, window: Samples) -> Samples:
+        """A step ahead of the front end, for studies. A deployed model has none."""
+        return window
+
+    def network(self, classes: int, training: Examples) -> nn.Module:
+        ablation = self.options.get("ablation")
+        if ablation not in (None, *ABLATIONS):
+            raise InputError(f"expected an ablation among {', '.join(ABLATIONS)}; found {ablation!r}")
+        shape = replace(PRESETS["paper" if self.preset == "paper" else "compact"], ablation=ablation)
+        network = DecPD(classes, self.waveform.slices, shape, JITTER * self._regularised)
+        network.normalisation.fit(self._sample(training))
+        return network
+
+    def recipe(self, training: Examples) -> Recipe:
+        recipe = self.presets[self.preset]
+        if not self._regularised:
+            return recipe
+        return replace(recipe, epochs=math.ceil(FEW_FILES_EXAMPLES / len(training.labels)), batch_size=32)
+
+    def loss(self, training: Examples) -> Loss:
+        sample = self._sample(training)
+        gamma = self.options.get("gamma", adaptive_gamma(sample[..., PEAK], sample[..., DEVIATION]))
+        return FocalLoss(class_weights(training.labels.bincount()), gamma)
+
+    def outliers(self, *, noise: bool) -> Tensor:
+        count = min(OUTLIERS, OUTLIERS_A_SOURCE + OUTLIER_SLICES // self.waveform.slices)
+        files = self._training_files[:: 1 + len(self._training_files) * OUTLIERS_A_SOURCE // count]
+        windows = [windows_of(file, self.waveform, 1)[0].copy() for file in files]
+        return self._features(outliers(windows, self.waveform.scale, count, self.random, noise=noise))
+
+    def augment(self, inputs: Tensor) -> Tensor:
+        """Moves the slices against the runs that the network pools them in."""
+        reach = 0 if self.preset == "paper" else int(ROLL * self.waveform.slices)
+        return inputs.roll(int(torch.randint(-reach, reach + 1, ())), 1)
+
+    def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
+        """Plain noise, and noise in bursts. Each repeats, out of step with the slices, so that it packs small."""
+        pieces = self.random.normal(0, self.waveform.scale / 30, (2, CHECK_BURSTS * BURST_LENGTH)).astype(np.float32)
+        pieces[1] *= self.random.lognormal(0, 1, CHECK_BURSTS).repeat(BURST_LENGTH)
+        windows = np.stack([np.resize(piece, self.waveform.window) for piece in pieces])
+        return windows, self._features(windows)
+
+    def _features(self, windows: Iterable[Samples]) -> Tensor:
+        row = np.dtype((np.float32, (self.waveform.slices, len(FEATURE_NAMES))))
+        return torch.from_numpy(np.fromiter(map(host_extractor(self.waveform), windows), row))
+
+    def _sample(self, training: Examples) -> Tensor:
+        chosen = np.random.default_rng(0).permutation(len(training.inputs))
+        return training.inputs[chosen[: 1 + SAMPLE_SLICES // self.waveform.slices]]
+
+
+def _splice(examples: Examples, random: np.random.Generator) -> None:
+    """Gives each example some slices of another of its class, so that no one slice can identify a file."""
+    inputs, labels = examples.inputs.numpy(), examples.labels.numpy()
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        taken = random.random((len(rows), inputs.shape[1], 1)) < SPLICED_SHARE * random.random((len(rows), 1, 1))
+        taken[np.arange(len(rows)), inputs[rows, :, PEAK].argmax(1)] = False  # it may hold the only pulse
+        inputs[rows] = np.where(taken, inputs[random.permutation(rows)], inputs[rows])

@@ -1,0 +1,148 @@
+import gc
+import json
+import threading
+import tracemalloc
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from pdedge_device.converter import Block, StallError
+from pdedge_device.converter.profile import Profile
+from pdedge_device.framing.encoder import FrameLayout, Payload
+from pdedge_device.replay import loop, probes
+from pdedge_device.replay.latency import Outcome, latency_log, logged_frames, stages_ms, statistics
+from pdedge_device.replay.results import ModelFacts, Result, Setting
+from pdedge_device.simulator.playback import Playback
+from pdedge_device.system.clock import VirtualClock
+from pdedge_device.system.machine import describe
+
+PROFILE = Profile()
+LAYOUT = FrameLayout(PROFILE)
+IMAGE = np.eye(440, 570, dtype=np.uint8)
+SIGNAL = LAYOUT.encode(Payload.of(IMAGE), 0, LAYOUT.slot(IMAGE.size))
+PERIOD = len(SIGNAL) / 6e6
+TAIL = LAYOUT.tail / 6e6
+SETTING = Setting("here", [], ModelFacts("it", "image", "user"), describe(), "sim", 6e6, 0, None)
+
+
+class TimedModel:
+    """Takes a known time on a virtual clock."""
+
+    def __init__(self, clock, prepare=0.002, network=0.001):
+        self.clock, self.seconds, self.calls = clock, (prepare, network), []
+
+    def prepare(self, samples, gain, offset):
+        self.clock.sleep_until(self.clock.now() + self.seconds[0])
+
+    def decide(self, inputs):
+        self.clock.sleep_until(self.clock.now() + self.seconds[1])
+        self.calls.append(gc.isenabled())
+        return SimpleNamespace(label="corona", confidence=0.9, reason=None)
+
+
+def run(recording, slots, depth=1, **seconds):
+    clock = VirtualClock()
+    model = TimedModel(clock, **seconds)
+    playback = Playback(recording, PERIOD, slots, depth, clock)
+    return loop.run(playback.read, [loop.Worker(model, PROFILE, None, clock)], slots), model
+
+
+def test_latency_runs_from_the_frames_last_sample():
+    entries, _ = run([SIGNAL], 3)
+    for entry in entries:
+        expected = {"wait": 1e3 * TAIL, "sync": 0, "prepare": 2, "network": 1, "total": 3 + 1e3 * TAIL}
+        assert stages_ms(entry.seconds) == pytest.approx(expected, abs=1e-3)
+
+
+def test_queueing_counts_as_latency():
+    entries, _ = run([SIGNAL], 4, depth=8, prepare=PERIOD, network=0.010)
+    assert [entry.seconds[0] - TAIL for entry in entries] == pytest.approx([0, 0.010, 0.020, 0.030])
+
+
+def test_a_model_that_is_too_slow_drops_frames():
+    entries, _ = run([SIGNAL], 31, prepare=3 * PERIOD)
+    assert [slot for slot, entry in enumerate(entries) if entry] == list(range(0, 31, 3))
+
+
+def test_a_damaged_frame_never_reaches_the_model():
+    entries, model = run([SIGNAL, np.full_like(SIGNAL, 128)], 4)
+    assert [entry.reason for entry in entries] == [None, "no frame was found"] * 2
+    assert [entry.label for entry in entries] == ["corona", None] * 2
+    assert len(model.calls) == 2
+
+
+def test_the_collector_rests_during_a_run():
+    _, model = run([SIGNAL], 2)
+    assert model.calls == [False, False]
+    assert gc.isenabled()
+
+
+def test_a_step_copies_no_frame():
+    clock = VirtualClock()
+    worker = loop.Worker(TimedModel(clock), PROFILE, None, clock)
+    tracemalloc.start()
+    assert worker.step(Block(SIGNAL, 0, 0)).label
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10_000
+
+
+def test_two_workers_overlap_and_take_turns():
+    both_at_work = threading.Barrier(2)
+
+    def worker(name):
+        return SimpleNamespace(step=lambda block: (both_at_work.wait(30), name)[1])
+
+    playback = Playback([SIGNAL], PERIOD, 6, 1, VirtualClock())
+    assert loop.run(playback.read, [worker("a"), worker("b")], 6) == list("ababab")
+
+
+@pytest.mark.parametrize("good_blocks", [0, 1, 2])
+def test_a_stall_in_either_worker_ends_the_run(good_blocks):
+    blocks = [Block(SIGNAL, slot, 0) for slot in range(good_blocks)]
+
+    def read():
+        if not blocks:
+            raise StallError
+        return blocks.pop(0)
+
+    with pytest.raises(StallError):
+        loop.run(read, [SimpleNamespace(step=id)] * 2, 5)
+
+
+def test_the_sustained_rate_is_just_under_what_the_model_allows():
+    clock = VirtualClock()
+    rates = probes.sustained_rate([SIGNAL], [loop.Worker(TimedModel(clock), PROFILE, None, clock)], 1, clock)
+    assert vars(rates) == pytest.approx({"capacity": 333.3, "sustained": 316.7})
+
+
+def test_hiccups_lower_the_sustained_rate_but_hardly_the_capacity():
+    clock = VirtualClock()
+    worker = SimpleNamespace(
+        step=lambda block: [clock.sleep_until(clock.now() + (0.03 if block.slot == 12 else 0.001))]
+    )
+    rates = probes.sustained_rate([SIGNAL], [worker], 2, clock)
+    assert rates.capacity > 900
+    assert 93 <= rates.sustained <= 100  # three periods must outlast the hiccup
+
+
+def test_percentiles_are_observed_times():
+    times = np.random.default_rng(0).permutation(1000) + 1.0
+    assert statistics(times) == {"p50": 500, "p90": 900, "p99": 990, "p99.9": 999, "max": 1000, "mean": 500.5}
+
+
+def test_the_log_holds_every_frame_and_their_summary(tmp_path):
+    path = tmp_path / "log.jsonl"
+    with latency_log(path, SETTING) as log:
+        log.add(Outcome("ok", 20, "corona", 0.9, None, stages_ms((0.001, 0.002, 0.003, 0.004))), "corona", file="a")
+        log.add(Outcome("ok", 20, "corona", 0.9, None, stages_ms((0.021, 0.022, 0.023, 0.024))), "surface")
+        log.add(Outcome("dropped", 20, reason="lost"), "corona")
+        log.finish(Result(log.totals(), SETTING, str(path)))
+    first, *_, last = map(json.loads, path.read_text().splitlines())
+    result = last["summary"]
+    assert [(line.frame, line.outcome.status) for line in logged_frames(path)] == [(0, "ok"), (1, "ok"), (2, "dropped")]
+    assert [result[key] for key in ("frames", "dropped", "damaged", "deadline_misses", "jitter_ms")] == [3, 1, 0, 1, 10]
+    assert result["latency_ms"]["total"]["max"] == 24
+    assert (result["agreement"], result["losses"]) == (1 / 3, {"lost": 1})
+    assert first["where"] == "here" and "where" not in result

@@ -1,0 +1,130 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from PIL import Image
+from scipy import ndimage
+
+import pdedge
+from pdedge.simulating.prpd import simulate_image
+from pdedge.simulating.waveforms import simulate_waveform
+from pdedge_export.model.file import ModelFile
+from pdedge_models.micro_cnn import MicroCNN, stretch
+
+
+@pytest.fixture(scope="module")
+def cnn():
+    return pdedge.load("micro-cnn")
+
+
+@pytest.fixture(scope="module")
+def decpd():
+    return pdedge.load("decpd")
+
+
+def pattern(label, seed=0):
+    return simulate_image(label, np.random.default_rng([31, seed]))
+
+
+def odds(model, samples, label):
+    probabilities = dict(model.classify(samples).probabilities)
+    return np.log(probabilities.pop(label) / max(probabilities.values()))
+
+
+def in_torch(network, model):
+    graph = onnx.load_from_string(ModelFile.open(model.path).float_graph).graph
+    weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+    network.load_state_dict(weights, strict=False)
+    return network.eval()
+
+
+@pytest.mark.parametrize("label", ["corona", "internal", "surface"])
+def test_erasing_the_most_salient_dots_costs_more_than_erasing_the_least(cnn, label):
+    costs = []
+    for seed in range(6):
+        explanation = cnn.explain(pattern(label, seed))
+        frame = explanation.shown
+        saliency = np.asarray(Image.fromarray(explanation.saliency).resize(frame.shape[::-1]))
+        low, high = np.quantile(saliency[frame > 128], [0.4, 0.6])
+        least, most = (odds(cnn, frame * kept, explanation.likeliest) for kept in (saliency > low, saliency < high))
+        costs.append(least - most)
+    assert np.median(costs) > 1
+
+
+def test_saliency_stays_with_the_dots(cnn):
+    frame = cnn.read(pattern("internal")).copy()
+    frame[:, 285:] = 0
+    weight = np.abs(cnn.explain(frame).saliency)
+    assert weight[:, :18].sum() > 0.9 * weight.sum() > 0
+
+
+def test_feature_maps_are_those_of_the_torch_network(cnn):
+    frame = cnn.read(pattern("surface"))
+    levels = torch.tensor(cnn.runtime.prepare(frame)[0])[None, None]
+    expected = in_torch(MicroCNN(), cnn).first(stretch(levels)).relu()[0].detach().numpy()
+    first, second = cnn.explain(frame).feature_maps
+    np.testing.assert_allclose(first, expected, atol=0.03 * expected.max())
+    assert second.shape == (48, 8, 8)
+
+
+@pytest.mark.parametrize("label", ["SCD", "OSCL", "IID"])
+def test_a_waveforms_saliency_lies_on_its_pulses(decpd, label):
+    record = simulate_waveform(label, np.random.default_rng(3))
+    peaks = np.abs(record).reshape(300, -1).max(axis=1)
+    near_pulses = ndimage.binary_dilation(peaks > 1.6 * np.quantile(peaks, 0.25), iterations=5)
+    weight = np.abs(decpd.explain(record).saliency)
+    assert weight[near_pulses].mean() > 3 * weight[~near_pulses].mean()
+
+
+def test_attention_is_that_of_onnx_runtime(decpd):
+    record = simulate_waveform("ETF", np.random.default_rng(3))
+    graph = onnx.load_from_string(ModelFile.open(decpd.path).float_graph)
+    [softmax] = [node.output[0] for node in graph.graph.node if node.op_type == "Softmax"]
+    graph.graph.output.append(onnx.helper.make_empty_tensor_value_info(softmax))
+    features = decpd.runtime.prepare(record)[0][None].copy()
+    [weights] = onnxruntime.InferenceSession(graph.SerializeToString()).run([softmax], {"input": features})
+    attention = decpd.explain(record).attention
+    np.testing.assert_allclose(attention, weights[0].mean(axis=(0, 1)), atol=0.02)
+    assert attention.sum() == pytest.approx(1)
+
+
+def test_of_a_long_record_the_window_that_agrees_is_shown(decpd):
+    quiet, loud = (simulate_waveform(label, np.random.default_rng(3)) for label in ("non-PD", "SCD"))
+    explanation = decpd.explain(np.concatenate([quiet, loud, loud]))
+    assert (explanation.decision.label, explanation.start) == ("SCD", len(quiet))
+    np.testing.assert_array_equal(explanation.shown, loud)
+
+
+def test_each_file_gets_a_page_and_none_is_replaced(cli, tmp_path):
+    for label in ("corona", "surface"):
+        (tmp_path / label).mkdir()
+        pattern(label).save(tmp_path / label / "1.png")
+    (tmp_path / "corona/0.png").write_text("broken")
+    (tmp_path / "1.html").write_text("mine")
+    result = cli("classify", tmp_path, "--explain", "-o", tmp_path, "--json")
+    pages = [json.loads(line)["explanation"] for line in result.stdout.splitlines()]
+    assert (result.exit_code, pages) == (2, [str(tmp_path / "1-2.html"), str(tmp_path / "1-3.html")])
+    assert (tmp_path / "1.html").read_text() == "mine"
+    assert (tmp_path / "1-3.html").read_text().count('src="data:image/png') == 3
+
+
+def test_names_stay_text_and_a_blank_is_explained_as_unknown(cnn, tmp_path):
+    model = ModelFile.open(cnn.path)
+    replace(model, manifest=replace(model.manifest, classes=("<script>", "$\\x$", "电晕"))).save(tmp_path / "odd.pdm")
+    pdedge.load(tmp_path / "odd.pdm").explain(np.zeros((1, 1), np.uint8)).save(tmp_path / "page.html", "<img src=x>")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<script>" not in page and "<img src=x>" not in page
+    assert "电晕" in page and "no contrast" in page
+
+
+def test_it_needs_no_torch(tmp_path):
+    np.save(tmp_path / "record.npy", simulate_waveform("SCD", np.random.default_rng(3)))
+    script = "import sys; sys.modules['torch'] = None; from pdedge.cli import main; main()"
+    subprocess.run([sys.executable, "-c", script, "classify", "--explain", "record.npy"], cwd=tmp_path, check=True)
+    assert "Attention" in (tmp_path / "pdedge-explain/record.html").read_text("utf-8")

@@ -1,0 +1,128 @@
+import contextlib
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pdedge.reading import tables
+from pdedge_device.errors import InputError
+
+CLEAN = "phase (deg),charge\n10.5,-0.25\n200.25,3.5\n359.0,0.001\n"
+VALUES = [[10.5, -0.25], [200.25, 3.5], [359.0, 0.001]]
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'phase (deg),charge\n"10,5","-0,25"\n"200,25","3,5"\n"359,0","0,001"',
+    "spaces": CLEAN.replace(",", "   "),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "space after commas": CLEAN.replace(",", ", "),
+    "trailing commas": CLEAN.replace("\n", ",\n") + ",,\n,,\n",
+    "title": "Bay 3, test 12.5 kV\nExported,2024\n,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n  \n,\n"),
+    "units row": CLEAN.replace("phase (deg),charge", "phase,charge\n[deg],[pC]"),
+    "dashes for units": CLEAN.replace("phase (deg),charge", "phase,charge\n-,-"),
+    "column of dates": CLEAN.replace(",", ";").replace("\n", ";02.01.2024\n"),
+    "column of words": CLEAN.replace("\n", ",note\n"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "full-width digits": CLEAN.replace("10.5", "１０．５"),
+}
+
+
+def read_saved(read, content):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "pulses.csv")).write_bytes(content)
+        return read(path)
+
+
+def read_table(content):
+    return read_saved(tables.read_table, content)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(form):
+    table = read_table(SAVED[form].encode())
+    assert table.values.tolist() == VALUES
+    assert [name.split()[0] for name in table.columns] == ["phase", "charge"]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("4,000\n-28,500\n", [[4.0], [-28.5]]),
+        ("4\n4,5\n-2,5\n7,25\n", [[4.0], [4.5], [-2.5], [7.25]]),
+        ("4,5\n7,-3\n", [[4, 5], [7, -3]]),
+        ("a,b\n4,5\n7,3\n", [[4, 5], [7, 3]]),
+        ("0,5\n1,3\n2,9\n", [[0, 5], [1, 3], [2, 9]]),
+        (",0\n0,1.5\n1,2.5\n", [[0, 1.5], [1, 2.5]]),
+    ],
+)
+def test_a_comma_between_digits_is_settled_by_the_rest_of_the_file(text, values):
+    assert read_table(text.encode()).values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"phase,charge\n", "rows of plain numbers"),
+        (b"4,5\n7,3\n", "two columns or one number"),
+        (CLEAN.replace("3.5", "about 3.5").encode(), "line 3: .* 'about 3.5'"),
+        (CLEAN.replace("10.5", "~10.5").encode(), "line 2: .* '~10.5'"),
+        (b"t,v\n0.1 s,1.5\n0.2 s,2.5\n", "line 2: .* '0.1 s'"),
+        (b"a;b\n1,5;2,5\n2,5;3,5\n1.234;1,5\n", "line 4: .* '1.234'"),
+        (b"t;a;b\n0.000;1.5;2,5\n0.001;2.5;3,5\n", "line 2: .* '2,5'"),
+        (b"phase,charge\n10.5,(0.25)\n20.5,(0.5)\n", r"line 2: .* '\(0.25\)'"),
+        (b"phase,charge\n10.5,0.25-\n20.5,0.5-\n", "line 2: .* '0.25-'"),
+        (b"4\n" * 2000 + b"4,5\n", "line 2001"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_table_that_cannot_be_read_names_the_cause(content, cause):
+    with pytest.raises(InputError, match=f"pulses.csv: .*{cause}"):
+        read_table(content)
+
+
+def test_an_empty_cell_is_nan_and_moves_no_other():
+    values = read_table(b"a\tb\tc\n1.5\t\t3\nn/a\t5\t6\n7\t8\t9\n").values
+    np.testing.assert_array_equal(values, [[1.5, np.nan, 3], [np.nan, 5, 6], [7, 8, 9]])
+
+
+def test_a_long_table_loses_no_row_between_chunks():
+    lines = [f"{row},{row / 4}\n" for row in range(50_000)]
+    lines.insert(30_000, ",\n")
+    np.testing.assert_array_equal(read_table("".join(lines).encode()).values[:, 1], np.arange(50_000) / 4)
+
+
+def test_too_many_values_are_refused(monkeypatch):
+    monkeypatch.setattr(tables, "MOST_VALUES", 5)
+    with pytest.raises(InputError, match="at most 5 values, found 6"):
+        read_table(CLEAN.encode())
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_words_keep_their_commas_and_accents(separator):
+    text = '\ufeffMy labels\r\n\r\npath|label|\r\n"a, b.png"| Büro |\r\n||\r\nc.png|void|\r\n'.replace("|", separator)
+    assert read_saved(tables.read_rows, text.encode()) == [
+        ["My labels"],
+        ["path", "label"],
+        ["a, b.png", "Büro"],
+        ["c.png", "void"],
+    ]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([*'01,;.\t\n\n\r "-e(', "12", "t", "nan", "1.5"]), max_size=30).map("".join))
+def test_any_text_gives_a_table_or_one_line(text):
+    with contextlib.suppress(InputError):
+        table = read_table(text.encode())
+        assert table.values.size
+        assert len(table.columns) in (0, table.values.shape[1])

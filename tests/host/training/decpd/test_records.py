@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.io import wavfile
+
+from pdedge.reading.waveforms import AS_SAVED
+from pdedge.training.architecture import Labelled
+from pdedge.training.decpd import records as decpd_records
+from pdedge.training.decpd.architecture import DecPDTraining
+from pdedge.training.decpd.records import Outline, examples_of, settings_for
+from pdedge_device.errors import InputError
+from pdedge_device.manifest import WaveformSettings
+from tests.references.features import features
+
+
+def outlines(lengths, rates=None, peaks=None):
+    columns = zip(lengths, rates or [None] * len(lengths), peaks or [1.0] * len(lengths), strict=True)
+    return [Labelled(Path(f"{i}.wav"), 0, Outline(AS_SAVED, *row)) for i, row in enumerate(columns)]
+
+
+def settings(files, options, start):
+    return settings_for(files, files, options, start)
+
+
+def saved(path, samples, rate=1_000_000):
+    wavfile.write(path, rate, samples.astype(np.float32))
+    return Labelled(path, 1, DecPDTraining.read(path, AS_SAVED)[0])
+
+
+@pytest.mark.parametrize(
+    ("lengths", "options", "window"),
+    [
+        ([10_000] * 3, {}, 10_000),
+        ([10_000, 9_999, 12_000], {}, 9_600),
+        ([800_000] * 3, {}, 120_000),
+        ([800_000, 800_000, 100_000], {}, 100_000),
+        ([10_000] * 3, {"slice_length": 600}, 9_600),
+        ([800_000] * 3, {"window": 800_000}, 800_000),
+    ],
+)
+def test_the_window_suits_every_record(lengths, options, window):
+    assert settings(outlines(lengths), options, None).window == window
+
+
+def test_rate_and_scale_are_the_usual_ones():
+    files = outlines([8000, 8000, 16_000, 8000], [1e6, 1e6, 2e6, None], [0.0, 2.0, 3.0, 900.0])
+    assert settings(files, {}, None) == WaveformSettings(8000, scale=3.0, sample_rate=1e6)
+
+
+def test_fine_tuning_keeps_the_filter_and_takes_the_rest_from_the_files():
+    start = WaveformSettings(120_000, 5.0, 6e6, slice_length=200, band=(0.1, 0.4))
+    assert settings(outlines([1000]), {}, start) == WaveformSettings(1000, 1.0, None, 200, (0.1, 0.4))
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "message"),
+    [
+        (outlines([10_000, 900, 10_000]), {}, "1.wav: expected at least 5,000 samples, found 900"),
+        (outlines([399]), {}, "at least 400 samples"),
+        (outlines([800], peaks=[0.0]), {}, "only zeros"),
+        (outlines([800]), {"slice_length": 0}, "slice length"),
+        (outlines([800]), {"band": (0, 1), "adaptive": True}, "found both"),
+    ],
+)
+def test_unusable_records_and_options_are_refused(files, options, message):
+    with pytest.raises(InputError, match=message):
+        settings(files, options, None)
+
+
+def test_a_long_record_gives_its_windows_first_and_then_varied_ones(tmp_path):
+    rng, model = np.random.default_rng(0), WaveformSettings(800, 4.0, 1e6)
+    samples = rng.normal(size=1700)
+    examples = examples_of([saved(tmp_path / "a.wav", samples)], model, 5, rng)
+    assert examples.labels.tolist() == [1] * 5
+    expected = [features(window, model) for window in samples[:1600].reshape(2, 800)]
+    np.testing.assert_allclose(examples.inputs[:2, :, :6], np.array(expected)[..., :6], atol=1e-3)
+    assert len(examples.inputs.unique(dim=0)) == 5
+
+
+def test_memory_bounds_the_windows_and_views(tmp_path, monkeypatch):
+    monkeypatch.setattr(decpd_records, "SLICES_IN_MEMORY", 12)
+    rng = np.random.default_rng(0)
+    files = [saved(tmp_path / f"{length}.wav", rng.normal(size=length)) for length in (800, 80_000)]
+    assert examples_of(files, WaveformSettings(800, 4.0), 48, rng).inputs.shape == (6, 2, 36)
+
+
+def test_a_record_too_slow_for_the_band_is_named(tmp_path):
+    rng = np.random.default_rng(0)
+    with pytest.raises(InputError, match=r"slow\.wav: expected a sample rate"):
+        examples_of([saved(tmp_path / "slow.wav", rng.normal(size=800), 1000)], WaveformSettings(800, 1.0, 1e6), 1, rng)

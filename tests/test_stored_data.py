@@ -1,0 +1,107 @@
+"""What users stored with a release opens, whole, in this one.
+
+Release 25ee0fe wrote the fixtures, from simulated data. Never make them anew: add to them.
+"""
+
+import json
+import platform
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import pdedge
+from pdedge.datasets.dataset import SIMULATED_SET
+from pdedge.loopback_testing.result import LOOPBACK_RESULT
+from pdedge_device.monitor import store
+from pdedge_device.monitor.settings import MONITOR_SETTINGS
+from pdedge_device.records import to_json
+from pdedge_device.replay.latency import logged_frames
+from pdedge_device.replay.results import BENCH_RESULT
+from pdedge_device.runtime import CompiledModel
+
+FIXTURES = Path(__file__).with_name("fixtures")
+V1 = FIXTURES / "v1"
+DECISIONS = json.loads((V1 / "decisions.json").read_bytes())
+RELEASE = V1 / f"release-{platform.machine()}.zip"
+
+
+def assert_decides_as_it_did(classify, name):
+    for file, then in DECISIONS[name].items():
+        now = classify(V1 / "inputs" / file)
+        assert (now.label, now.reason, now.origin) == (then["label"], then["reason"], then["origin"]), file
+        if not now.reason:  # those of a blank image are rounding errors, and differ between CPUs
+            assert now.probabilities == pytest.approx(then["probabilities"], abs=0.02), file
+
+
+@pytest.mark.parametrize("name", DECISIONS)
+def test_a_model_keeps_its_manifest_and_its_decisions(name):
+    model = pdedge.load(FIXTURES / name)
+    model.runtime.self_test()
+    with zipfile.ZipFile(FIXTURES / name) as archive:
+        assert pdedge.inspect(model, "host").items() >= json.loads(archive.read("manifest.json")).items()
+    assert_decides_as_it_did(model.classify, name)
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="the fixtures were compiled for Linux")
+def test_a_compiled_model_keeps_its_decisions(tmp_path):
+    shutil.unpack_archive(RELEASE, tmp_path)
+    compiled, reader = CompiledModel(tmp_path / "models/micro-cnn"), pdedge.load(FIXTURES / "micro-cnn-v1.pdm")
+    compiled.self_test()
+    assert_decides_as_it_did(lambda path: compiled.classify(reader.read(path)), "micro-cnn-v1.pdm")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("bench.json", BENCH_RESULT),
+        ("loopback.json", LOOPBACK_RESULT),
+        ("monitor.json", MONITOR_SETTINGS),
+        ("simulated.json", SIMULATED_SET),
+    ],
+)
+def test_a_record_loses_no_field(name, kind):
+    text = (V1 / name).read_bytes()
+    paths = {"json", "csv", "report"}  # of the files beside a result
+    assert kind.to_json(kind.loads(text)) == {key: value for key, value in json.loads(text).items() if key not in paths}
+
+
+@pytest.mark.parametrize("name", ["replay.jsonl", "bench.jsonl"])
+def test_a_latency_log_gives_every_frame(name):
+    _, *lines, _ = map(json.loads, (V1 / name).read_text().splitlines())
+    for frame, line in zip(logged_frames(V1 / name), lines, strict=True):
+        assert to_json(frame).items() >= line.items()
+
+
+def test_a_calibration_is_found_and_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("PDEDGE_CALIBRATIONS", str(V1 / "calibrations"))
+    result = pdedge.replay(V1 / "inputs/corona.png", output=tmp_path)
+    assert result["calibration"] == json.loads((V1 / "loopback.json").read_bytes())["calibration"]
+    assert result["agreement"] == 1
+
+
+def test_a_bench_result_can_be_compared_with(tmp_path):
+    earlier = json.loads((V1 / "bench.json").read_bytes())
+    with pdedge.open_board() as board:
+        earlier["machine"]["cpu"] = board.machine.cpu  # only results of one CPU are compared
+    (tmp_path / "earlier.json").write_text(json.dumps(earlier))
+    rows = pdedge.bench(frames=2, output=tmp_path, compare=tmp_path / "earlier.json")["comparison"]
+    assert {row["figure"]: row["earlier"] for row in rows}["total p50, ms"] == earlier["latency_ms"]["total"]["p50"]
+
+
+def test_a_monitor_carries_on_in_its_store(tmp_path):
+    shutil.copy(V1 / store.NAME, tmp_path)
+    with closing(sqlite3.connect(tmp_path / store.NAME)) as database:
+        database.row_factory = sqlite3.Row
+        events, trend, captures = (
+            list(map(dict, database.execute(f"SELECT * FROM {table}"))) for table in ("events", "trend", "captures")
+        )
+    with pdedge.monitor(output=tmp_path, fast=True, onset=0, duration=2, port=None) as watcher:
+        _, alarm, *_ = seen = list(watcher.events())
+    assert all(now.items() >= then.items() for now, then in zip(seen[:3], events, strict=True))
+    assert all(now.items() >= then.items() for now, then in zip(watcher.view["minutes"][:3], trend, strict=True))
+    assert (tmp_path / alarm["capture"]).read_bytes() == captures[0]["content"]
+    assert watcher.status["alarms"] == ["corona"]
