@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from statistics import NormalDist, fmean
-from typing import Any
 
 from pdedge.classifying.model import Model, model_for
 from pdedge.datasets.dataset import Example, open_dataset
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import UNKNOWN
+from pdedge_device.records import JsonObject, to_json
 
 INTERVAL_LEVEL = 0.95
 
@@ -102,15 +102,15 @@ class Evaluation:
             gaps[min(9, int(answer.confidence * 10))] += answer.confidence - (answer.label == answer.truth)
         return sum(map(abs, gaps)) / max(len(decided), 1)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> JsonObject:
         """The figures without any file's name, as a model file keeps them."""
         names = ("correct", "total", "unknown", "accuracy", "interval", "macro_f1", "calibration_error", "confusion")
         return {name: getattr(self, name) for name in (*names, "simulated_data")}
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> JsonObject:
         return self.summary() | {
-            "classes": {name: asdict(scores) for name, scores in self.classes.items()},
-            "errors": [asdict(answer) for answer in self.errors],
+            "classes": {name: to_json(scores) for name, scores in self.classes.items()},
+            "errors": [to_json(answer) for answer in self.errors],
             "origin": self.model_origin,
             "notes": self.notes,
             "unreadable": self.unreadable,

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
-from pdedge.studies.design import Settings, load_design
-from pdedge.support.tools import require_training
+from pdedge.studies.design import StudyOptions, load_design
+from pdedge.support.extras import require_training
 from pdedge_device.errors import InputError
 
 SEEDS = 5
@@ -34,7 +34,7 @@ def study(
     design = load_design(name)
     if seeds < 1:
         raise InputError(f"expected at least 1 seed, found {seeds}")
-    settings = Settings(preset, epochs, views, window, blocked, reading)
+    settings = StudyOptions(preset, epochs, views, window, blocked, reading)
     require_training("torch", "pywt")
     from pdedge.studies.runner import run
 

@@ -67,7 +67,7 @@ class Design(_Strict):
 
 
 @dataclass(frozen=True)
-class Settings:
+class StudyOptions:
     """The same for every variant. Results are reused only under equal settings."""
 
     preset: str = "default"

@@ -13,41 +13,39 @@ import pydantic
 import torch
 
 from pdedge.datasets.dataset import Dataset, open_dataset
-from pdedge.studies.design import Design, Settings
-from pdedge.studies.fits.trial import FITS, Trial, Trials
+from pdedge.studies.design import Design, StudyOptions
 from pdedge.studies.report import write_results
 from pdedge.studies.summary import accuracy_of, summarise
+from pdedge.studies.variant_fitter import FitResult, VariantFitter
 from pdedge.support.parallel import on_all_cores
-from pdedge.training.job import check_classes, torch_threads
+from pdedge.training.learning import torch_threads
 from pdedge_device.errors import InputError
 from pdedge_device.files import write_atomically
 from pdedge_device.system import machine
 
 VERSION = 1
-DECISIVE_CODE = ("pdedge.reading", "pdedge.training", "pdedge.studies.fits", "pdedge_models", "pdedge_export")
+DECISIVE_CODE = ("pdedge.reading", "pdedge.training", "pdedge.studies", "pdedge_models", "pdedge_export")
 
-_STORED = pydantic.TypeAdapter(Trial)
+_STORED = pydantic.TypeAdapter(FitResult)
 
 Tell = Callable[[str], None]
 
 
 def run(
-    design: Design, source: Path, output: Path | None, seeds: int, settings: Settings, tell: Tell
+    design: Design, source: Path, output: Path | None, seeds: int, settings: StudyOptions, tell: Tell
 ) -> dict[str, Any]:
     with open_dataset(source) as whole:
         _check(design, settings, whole)
-        architecture = FITS[whole.kind]
-        data, readings, notes = whole.load(lambda path: architecture.read(path, settings.reading))
-        trials = Trials(design, settings, data, readings)
-        trials.splitter.split(architecture.shares)  # refuses too small a class before anything is written
-        notes += trials.splitter.notes
+        fitter = VariantFitter(design, settings, whole)
+        data, notes = fitter.learner.data, fitter.learner.notes
+        fitter.learner.splitter.split(fitter.definition.shares)  # refuses too small a class before anything is written
         for note in notes:
             tell(note)
         fingerprint = _fingerprint(design, settings, data)
         folder = output or Path(f"pdedge-{design.name}-{fingerprint[:8]}")
         store = folder / "fits" / fingerprint
-        with torch_threads(architecture.threads):
-            done = _run_all(design, trials, seeds, store, tell)
+        with torch_threads(fitter.definition.threads):
+            done = _run_all(design, fitter, seeds, store, tell)
 
     fit_notes = list(dict.fromkeys(note for each in done.values() for trial in each for note in trial.notes))
     variants, remarks = summarise(design, done)
@@ -69,8 +67,8 @@ def run(
     return write_results(folder, result)
 
 
-def _run_all(design: Design, trials: Trials, seeds: int, store: Path, tell: Tell) -> dict[str, list[Trial]]:
-    done: dict[str, list[Trial]] = {name: [] for name in design.variants}
+def _run_all(design: Design, fitter: VariantFitter, seeds: int, store: Path, tell: Tell) -> dict[str, list[FitResult]]:
+    done: dict[str, list[FitResult]] = {name: [] for name in design.variants}
     for seed in range(seeds):
         for name, variant in design.variants.items():
             path = store / f"{name}.{seed}.json"
@@ -78,7 +76,7 @@ def _run_all(design: Design, trials: Trials, seeds: int, store: Path, tell: Tell
                 needs_model = variant.compiled and not any(trial.has_model for trial in done[name])
                 checkpoints = path.with_suffix(".checkpoints")
                 checkpoints.mkdir(parents=True, exist_ok=True)  # an unwritable folder fails now, not after the fit
-                trial = trials.run(name, seed, checkpoints, store / f"{name}.pdm" if needs_model else None)
+                trial = fitter.run(name, seed, checkpoints, store / f"{name}.pdm" if needs_model else None)
                 write_atomically(path, _STORED.dump_json(trial))
                 shutil.rmtree(checkpoints)
             done[name].append(earlier or trial)
@@ -86,7 +84,7 @@ def _run_all(design: Design, trials: Trials, seeds: int, store: Path, tell: Tell
     return done
 
 
-def _stored(path: Path) -> Trial | None:
+def _stored(path: Path) -> FitResult | None:
     """A damaged result counts as none, and is worked out again."""
     try:
         trial = _STORED.validate_json(path.read_bytes())
@@ -96,18 +94,17 @@ def _stored(path: Path) -> Trial | None:
     return None if lost_model else trial
 
 
-def _check(design: Design, settings: Settings, data: Dataset) -> None:
+def _check(design: Design, settings: StudyOptions, data: Dataset) -> None:
     if design.kind not in (None, data.kind):
         expected = f"expected {design.kind}s for {design.name}, found {data.kind}s"
         raise InputError(f"{data.origin}: {expected}; `pdedge study --help` says which studies take them")
-    check_classes(data)
     if data.kind == "image" and (settings.views or settings.window):
         raise InputError("a study of images has no option views or window; leave it out")
     if settings.blocked and any(variant.split for variant in design.variants.values()):
         raise InputError(f"{design.name} compares splits, and the blocked one is among them; leave --blocked out")
 
 
-def _fingerprint(design: Design, settings: Settings, data: Dataset) -> str:
+def _fingerprint(design: Design, settings: StudyOptions, data: Dataset) -> str:
     """Of the files' content, names and labels, the variants, the settings and the code; not of where the set lies."""
     contents = on_all_cores(_digest, [example.path for example in data.examples], "hashing")
     files = [(e.name, e.label, e.source, content) for e, content in zip(data.examples, contents, strict=True)]

@@ -10,7 +10,7 @@ from scipy import stats
 
 from pdedge.classifying.evaluation import INTERVAL_LEVEL, Answer, Evaluation
 from pdedge.studies.design import Design, Published
-from pdedge.studies.fits.trial import Trial
+from pdedge.studies.variant_fitter import FitResult
 from pdedge_device.manifest import UNKNOWN
 
 PAPER_CLASSES = ("corona", "internal", "surface")  # only the Lanczos paper prints its matrices
@@ -18,7 +18,7 @@ RULE_OF_THREE = 3  # no error in n files still allows a rate of 3/n, at 95%
 TOO_EASY = 0.99
 
 
-def summarise(design: Design, done: Mapping[str, Sequence[Trial]]) -> tuple[list[dict[str, Any]], list[str]]:
+def summarise(design: Design, done: Mapping[str, Sequence[FitResult]]) -> tuple[list[dict[str, Any]], list[str]]:
     """A record for each variant, and remarks on how far they can be trusted."""
     reference = np.array([accuracy_of(trial) for trial in done[design.reference]])
     variants = []
@@ -43,7 +43,7 @@ def summarise(design: Design, done: Mapping[str, Sequence[Trial]]) -> tuple[list
     return variants, _remarks(variants)
 
 
-def accuracy_of(trial: Trial) -> float:
+def accuracy_of(trial: FitResult) -> float:
     return _accuracy(trial.answers.values())
 
 
@@ -75,7 +75,7 @@ def _remarks(variants: Sequence[dict[str, Any]]) -> list[str]:
     return [remark for remark, applies in remarks.items() if applies]
 
 
-def _answers(trials: Iterable[Trial]) -> list[Answer]:
+def _answers(trials: Iterable[FitResult]) -> list[Answer]:
     return [answer for trial in trials for answers in trial.answers.values() for answer in answers]
 
 
@@ -91,7 +91,7 @@ def _scores(answers: Sequence[Answer]) -> dict[str, Any]:
     return {"classes": classes, "confusion": confusion, "figures": macro}
 
 
-def _mean_figures(trials: Sequence[Trial]) -> dict[str, float]:
+def _mean_figures(trials: Sequence[FitResult]) -> dict[str, float]:
     names = dict.fromkeys(name for trial in trials for name in trial.figures)
     return {name: fmean(trial.figures[name] for trial in trials if name in trial.figures) for name in names}
 

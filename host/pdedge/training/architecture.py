@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pdedge.datasets.dataset import Dataset
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.fitting import Examples, Loss, Recipe
-from pdedge_device.manifest import Manifest, WaveformSettings
+from pdedge_device.manifest import Kind, WaveformSettings
+from pdedge_export.model.file import ModelFile
 
 Content = TypeVar("Content")
 
@@ -23,9 +24,18 @@ class Labelled(NamedTuple, Generic[Content]):
     content: Content  # what `Architecture.read` kept of the file
 
 
-def labelled_files(data: Dataset, contents: Sequence[Content]) -> list[Labelled[Content]]:
-    described = zip(data.examples, data.labels.tolist(), contents, strict=True)
-    return [Labelled(example.path, label, content) for example, label, content in described]
+@dataclass(frozen=True)
+class FitChoices:
+    """What `train` or a study asks of one fit."""
+
+    name: str  # of the architecture, as the model will give it
+    preset: str = "default"
+    seed: int = 0
+    epochs: int | None = None  # None takes the recipe's
+    options: Mapping[str, Any] = field(default_factory=dict)  # the architecture's own keywords
+    start: ModelFile | None = None  # the model to fine-tune
+    start_required: bool = False  # otherwise it serves only if it knows the classes already
+    outliers: bool = True  # teach the network to answer `unknown`
 
 
 class InputCheck(NamedTuple):
@@ -39,7 +49,7 @@ class InputCheck(NamedTuple):
 class Architecture(ABC, Generic[Content]):
     """The methods are called in the order of their definitions."""
 
-    kind: ClassVar[Literal["image", "waveform"]]
+    kind: ClassVar[Kind]
     presets: ClassVar[Mapping[str, Recipe]]  # holds "default"
     shares: ClassVar[tuple[float, float, float]]  # of training, validation and test
     integer_activations: ClassVar[bool]  # otherwise only the weights are quantized
@@ -49,17 +59,10 @@ class Architecture(ABC, Generic[Content]):
     input_checks: Sequence[InputCheck] = ()
     waveform: WaveformSettings | None = None
 
-    def __init__(
-        self,
-        files: Sequence[Labelled[Content]],
-        preset: str,
-        options: Mapping[str, Any],
-        start: Manifest | None,
-        seed: int,
-    ) -> None:
-        """`files` is the whole set, which the model must be able to read; `start` is the model being fine-tuned."""
-        self.files, self.preset, self.options, self.start = files, preset, options, start
-        self.random = np.random.default_rng(seed)
+    def __init__(self, files: Sequence[Labelled[Content]], choices: FitChoices) -> None:
+        """`files` is the whole set, which the model must be able to read."""
+        self.files, self.choices, self.preset, self.options = files, choices, choices.preset, choices.options
+        self.random = np.random.default_rng(choices.seed)
 
     @staticmethod
     @abstractmethod

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -51,7 +51,7 @@ class _Run:
 
     losses: list[float] = field(default_factory=list)
     kept_epochs: int = 0
-    kept_weights: dict[str, Any] = field(default_factory=dict)
+    kept_weights: dict[str, Tensor] = field(default_factory=dict)
 
 
 def fit(
@@ -100,6 +100,12 @@ def predict(network: nn.Module, inputs: Tensor) -> Tensor:
     network.eval()
     device = next(network.parameters()).device
     return torch.cat([network(batch.to(device)).cpu() for batch in torch.split(inputs, 64)])
+
+
+def sample_of(examples: Examples, count: int) -> Examples:
+    """At most `count` examples, from all over the set."""
+    chosen = torch.randperm(len(examples.labels), generator=torch.Generator().manual_seed(0))[:count]
+    return Examples(examples.inputs[chosen], examples.labels[chosen])
 
 
 def _optimizers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:

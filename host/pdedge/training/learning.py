@@ -1,90 +1,121 @@
-"""One architecture, fitted once: its pieces go into the fitting loop, and a model file comes out."""
+"""The path that `train` and the studies share: read a set once, then fit an architecture on parts of it."""
 
 import copy
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import nn
 
+from pdedge.datasets.dataset import Dataset
+from pdedge.datasets.near_duplicates import Indices
+from pdedge.datasets.splits import Splitter
+from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, Labelled
-from pdedge.training.confidence import fit_temperature
-from pdedge.training.fitting import Examples, fit, predict
+from pdedge.training.fitting import Examples, Loss, Recipe, fit, predict, sample_of
 from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_outliers
-from pdedge.training.packaging import package, spread
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import Manifest
+from pdedge_device.manifest import UNKNOWN, Manifest, Origin, TrainingRecord
+from pdedge_device.records import to_json
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
 
-HEAD_START = 0.85  # of each class's training examples right, from which a model knows tinherited classes already
-
-Files = Sequence[Labelled[Any]]
+HEAD_START = 0.85  # of each class's training examples right, from which a model knows the classes already
 
 
-class Start(NamedTuple):
-    model: ModelFile
-    chosen: bool  # by the user; otherwise it serves only if it has a head start
+@dataclass(frozen=True)
+class Fitted:
+    architecture: Architecture[Any]
+    guarded: Guarded
+    manifest: Manifest  # with the record of the fit
+    training: Examples
+    validation: Examples
+    loss: Loss
+    epoch_seconds: float | None  # of CPU time; None if a checkpoint left nothing to do
 
 
-def learn(
-    architecture: Architecture[Any],
-    manifest: Manifest,
-    training_files: Files,
-    validation_files: Files,
-    *,
-    start: Start | None = None,
-    seed: int = 0,
-    epochs: int | None = None,
-    checkpoints: Path | None = None,
-) -> ModelFile:
-    """`manifest` names the classes; the model's own also has the temperature, the guards and the record of the fit."""
-    training = architecture.training_examples(training_files)
-    validation = architecture.examples(validation_files)
-    torch.manual_seed(seed)
-    network = architecture.network(len(manifest.classes), training)
-    recipe = architecture.recipe(training)
-    fine_tuned = False
-    if start:
-        inherited = _started_from(network, start.model, manifest.classes)
+class Learner:
+    """One set, read for one kind of architecture. A part of it is given as indices of its `files`."""
+
+    def __init__(self, definition: type[Architecture[Any]], whole: Dataset, reading: ReadOptions) -> None:
+        _check_classes(whole)
+        self.data, readings, unreadable = whole.load(lambda path: definition.read(path, reading))
+        contents, self.sketches = zip(*readings, strict=True)
+        paths = [example.path for example in self.data.examples]
+        self.files = list(map(Labelled, paths, self.data.labels.tolist(), contents))
+        self.origin: Origin = "simulated" if whole.simulated else "user"
+        self.splitter = Splitter(self.data, self.sketches)
+        self.notes = [*unreadable, *self.splitter.notes]
+
+    def learn(self, architecture: Architecture[Any], seen: Indices, watched: Indices, checkpoints: Path) -> Fitted:
+        """Trains on the files `seen`, and validates on those `watched`."""
+        choices, classes = architecture.choices, self.data.classes
+        training = architecture.training_examples([self.files[index] for index in seen])
+        validation = architecture.examples([self.files[index] for index in watched])
+        network, recipe, fine_tuned = _starting_point(architecture, classes, training)
+        loss = architecture.loss(training)
+        outliers = architecture.outliers(noise=not has_no_pd_class(classes)) if choices.outliers else None
+        shown = []  # a resumed fit is timed over the batches that it still had to do
+
+        def augment(batch: Examples) -> Examples:
+            shown.append((len(batch.labels) / len(training.labels), time.process_time()))
+            inputs, labels = batch if outliers is None else with_outliers(batch, outliers)
+            return Examples(architecture.augment(inputs), labels)
+
+        total, seed = loss if outliers is None else with_familiarity(loss), choices.seed
+        losses = fit(
+            network, training, validation, recipe, loss=total, augment=augment, seed=seed, checkpoints=checkpoints
+        )
+        seconds = (time.process_time() - shown[0][1]) / sum(share for share, _ in shown) if shown else None
+        count = sum(weights.numel() for weights in network.parameters())
+        record = TrainingRecord(recipe=to_json(recipe), epochs=len(losses), fine_tuned=fine_tuned, parameters=count)
+        manifest = Manifest(choices.name, classes, self.origin, architecture.waveform, training=record)
+        guarded = Guarded(network, architecture.input_checks, knows_outliers=outliers is not None)
+        return Fitted(architecture, guarded, manifest, training, validation, loss, seconds)
+
+
+@contextmanager
+def torch_threads(count: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _check_classes(data: Dataset) -> None:
+    if len(data.classes) < 2:
+        raise InputError(f"{data.origin}: expected two classes or more, found only {data.classes[0]!r}; add one")
+    if UNKNOWN in map(str.casefold, data.classes):
+        raise InputError(f"{data.origin}: {UNKNOWN!r} is the answer to input of no class; rename that class")
+
+
+def _starting_point(
+    architecture: Architecture[Any], classes: Sequence[str], training: Examples
+) -> tuple[nn.Module, Recipe, bool]:
+    """The network and its recipe, and whether it has another model's weights."""
+    choices, fine_tuned = architecture.choices, False
+    torch.manual_seed(choices.seed)
+    network, recipe = architecture.network(len(classes), training), architecture.recipe(training)
+    if choices.start:
+        inherited = _started_from(network, choices.start, classes)
         head_start = _accuracy(inherited, training) >= HEAD_START
-        if fine_tuned := head_start or start.chosen:
+        if fine_tuned := head_start or choices.start_required:
             network = inherited
         if head_start:  # the whole recipe would wash out what it knows
             recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
-    recipe = replace(recipe, epochs=epochs or recipe.epochs)
-    loss = architecture.loss(training)
-    outliers = architecture.outliers(noise=not has_no_pd_class(manifest.classes))
-
-    def augment(batch: Examples) -> Examples:
-        inputs, labels = batch if outliers is None else with_outliers(batch, outliers)
-        return Examples(architecture.augment(inputs), labels)
-
-    losses = fit(
-        network,
-        training,
-        validation,
-        recipe,
-        loss=loss if outliers is None else with_familiarity(loss),
-        augment=augment,
-        seed=seed,
-        checkpoints=checkpoints,
-    )
-    manifest = replace(
-        manifest,
-        temperature=fit_temperature(predict(network, validation.inputs), validation.labels),
-        training=manifest.training | {"recipe": asdict(recipe), "epochs": len(losses), "fine_tuned": fine_tuned},
-    )
-    guarded = Guarded(network, architecture.input_checks, exposed=outliers is not None)
-    return package(architecture, guarded, manifest, training, validation)
+    return network, replace(recipe, epochs=choices.epochs or recipe.epochs), fine_tuned
 
 
 def _accuracy(network: nn.Module, examples: Examples) -> float:
     """Of the class that fares worst, on a sample."""
-    inputs, labels = spread(examples, 1000)
+    inputs, labels = sample_of(examples, 1000)
     right = predict(network, inputs).argmax(dim=1) == labels
     return min(float(right[labels == label].float().mean()) for label in set(labels.tolist()))
 

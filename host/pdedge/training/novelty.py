@@ -48,18 +48,18 @@ def with_familiarity(loss: Loss) -> Loss:
 class Guarded(nn.Module):
     """A network with the second output, `novelty`: one score for each guard."""
 
-    def __init__(self, network: nn.Module, input_checks: Sequence[InputCheck], exposed: bool) -> None:
+    def __init__(self, network: nn.Module, input_checks: Sequence[InputCheck], knows_outliers: bool) -> None:
         super().__init__()
-        self.network, self.input_checks, self.exposed = network, input_checks, exposed
+        self.network, self.input_checks, self.knows_outliers = network, input_checks, knows_outliers
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network(inputs)
         scores = [check.score(inputs) for check in self.input_checks]
-        return logits, torch.cat(scores + [-logits.mean(dim=1, keepdim=True)] * self.exposed, dim=1)
+        return logits, torch.cat(scores + [-logits.mean(dim=1, keepdim=True)] * self.knows_outliers, dim=1)
 
     def guards(self, known: Examples) -> tuple[Guard, ...]:
         guards = [_guard(check, known) for check in self.input_checks]
-        if self.exposed:
+        if self.knows_outliers:
             unfamiliarity = -predict(self.network, known.inputs).mean(dim=1)
             guards.append(Guard(UNFAMILIAR, max(UNFAMILIAR_LIMIT, float(unfamiliarity.quantile(KNOWN_SHARE)))))
         return tuple(guards)

@@ -5,10 +5,10 @@ from scipy import stats
 
 import pdedge
 from pdedge.studies.design import Wavelet
-from pdedge.studies.fits.shrinking import INTERPOLATIONS, Shrinker
-from pdedge.studies.fits.trial import random_split
-from pdedge.studies.fits.waveforms import shrink_wavelets
+from pdedge.studies.interpolations import INTERPOLATIONS, Shrinker
 from pdedge.studies.summary import estimate
+from pdedge.studies.variant_fitter import random_split
+from pdedge.studies.waveform_variants import shrink_wavelets
 from pdedge.training.fitting import predict
 from pdedge_export.model.parity import outputs_of
 from tests.host.studies.untrained import LARGE, LEVELS, save_untrained

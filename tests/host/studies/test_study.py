@@ -11,8 +11,8 @@ from PIL import Image
 import pdedge
 from pdedge.studies import runner
 from pdedge.studies.design import design_names, load_design
-from pdedge.studies.fits.trial import Trials
 from pdedge.studies.tables import FIGURES
+from pdedge.studies.variant_fitter import VariantFitter
 from pdedge_device.errors import InputError, SetupError
 
 QUICK = {"seeds": 2, "epochs": 1}
@@ -21,13 +21,13 @@ QUICK = {"seeds": 2, "epochs": 1}
 @pytest.fixture
 def fits(monkeypatch):
     """The variant and seed of each fit that runs."""
-    ran, run = [], Trials.run
+    ran, run = [], VariantFitter.run
 
     def noted(self, name, seed, *rest):
         ran.append((name, seed))
         return run(self, name, seed, *rest)
 
-    monkeypatch.setattr(Trials, "run", noted)
+    monkeypatch.setattr(VariantFitter, "run", noted)
     return ran
 
 

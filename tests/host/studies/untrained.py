@@ -2,9 +2,13 @@
 
 import torch
 
-from pdedge.studies.fits.deployment import deploy
-from pdedge.studies.fits.images import NETWORKS
+from pdedge.studies.image_variants import NETWORKS
+from pdedge.studies.variant_fitter import save_and_time
+from pdedge.training.architecture import FitChoices
 from pdedge.training.fitting import Examples
+from pdedge.training.learning import Fitted
+from pdedge.training.micro_cnn.architecture import MicroCNNTraining
+from pdedge.training.novelty import Guarded
 from pdedge_device.manifest import Manifest
 
 LARGE = ["shufflenet-v2", "mobilenet-v2", "resnet-18"]
@@ -16,5 +20,7 @@ def save_untrained(name, path):
     network = NETWORKS[name](3)
     torch.optim.swa_utils.update_bn([LEVELS], network)  # without statistics, nothing of the input reaches the logits
     few = Examples(LEVELS[:2], torch.arange(2))
-    deploy(network.eval(), Manifest(name, ("a", "b", "c"), "simulated"), few, few, path)
+    architecture, manifest = MicroCNNTraining((), FitChoices(name)), Manifest(name, ("a", "b", "c"), "simulated")
+    guarded = Guarded(network.eval(), architecture.input_checks, knows_outliers=False)
+    save_and_time(Fitted(architecture, guarded, manifest, few, few, architecture.loss(few), None), path)
     return network

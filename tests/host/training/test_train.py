@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 import pdedge
-from pdedge.training import job, learning
+from pdedge.training import learning
 from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples
 from pdedge.training.micro_cnn import architecture as micro_cnn
@@ -79,13 +79,13 @@ def test_the_same_seed_gives_the_same_file(cli, clean_set, tmp_path):
 
 
 def test_folds_test_each_file_once_and_never_one_they_saw(clean_set, tmp_path, monkeypatch):
-    seen = []
+    seen, learn = [], learning.Learner.learn
 
-    def learn(architecture, manifest, training, validation, **options):
-        seen.append({f"{file.path.parent.name}/{file.path.name}" for file in (*training, *validation)})
-        return learning.learn(architecture, manifest, training, validation, **options)
+    def noted(self, architecture, training, validation, checkpoints):
+        seen.append({self.data.examples[index].name for index in (*training, *validation)})
+        return learn(self, architecture, training, validation, checkpoints)
 
-    monkeypatch.setattr(job, "learn", learn)
+    monkeypatch.setattr(learning.Learner, "learn", noted)
     result = pdedge.train("micro-cnn", clean_set, tmp_path / "m.pdm", folds=3, epochs=1, refit=False)
     answered = [answer.file for answer in result.cross_validation.answers]
     assert len(answered) == len(set(answered)) == 40
@@ -168,6 +168,6 @@ def test_a_class_without_discharge_is_known_by_its_name(name):
 @pytest.mark.parametrize(("blanks", "rejected"), [(1, True), (15, False)])
 def test_one_blank_file_does_not_lift_a_guard_but_a_class_of_them_does(blanks, rejected):
     levels = torch.cat([torch.zeros(blanks, 1), torch.full((40 - blanks, 1), 100.0)])
-    network = Guarded(torch.nn.Linear(1, 2), [InputCheck("blank", torch.neg, -2)], exposed=False)
+    network = Guarded(torch.nn.Linear(1, 2), [InputCheck("blank", torch.neg, -2)], knows_outliers=False)
     (guard,) = network.guards(Examples(levels, torch.arange(40) // 20))
     assert (guard.limit < 0) == rejected

@@ -16,7 +16,7 @@ from pdedge.reading.waveforms import ReadOptions, read_record
 from pdedge.training.architecture import Architecture
 from pdedge.training.decpd.input_checks import input_checks
 from pdedge.training.decpd.outliers import outliers
-from pdedge.training.decpd.records import Files, Outline, Samples, examples_of, settings_for, windows_of
+from pdedge.training.decpd.windows import Files, FileSummary, Samples, examples_of, settings_for, windows_of
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.errors import InputError
 from pdedge_device.features import FEATURE_NAMES
@@ -45,7 +45,7 @@ SKETCH_LENGTH = 4096
 CHECK_BURSTS, BURST_LENGTH = 59, 41
 
 
-class DecPDTraining(Architecture[Outline]):
+class DecPDTraining(Architecture[FileSummary]):
     kind = "waveform"
     presets = MappingProxyType(
         {
@@ -61,14 +61,15 @@ class DecPDTraining(Architecture[Outline]):
     waveform: WaveformSettings
 
     @staticmethod
-    def read(path: Path, reading: ReadOptions) -> tuple[Outline, NDArray[Any]]:
+    def read(path: Path, reading: ReadOptions) -> tuple[FileSummary, NDArray[Any]]:
         record = read_record(path, reading)
         samples = record.samples
-        outline = Outline(reading, len(samples), record.sample_rate, float(np.abs(samples).max()))
-        return outline, samples[:: 1 + len(samples) // SKETCH_LENGTH].copy()
+        summary = FileSummary(reading, len(samples), record.sample_rate, float(np.abs(samples).max()))
+        return summary, samples[:: 1 + len(samples) // SKETCH_LENGTH].copy()
 
     def training_examples(self, files: Files) -> Examples:
-        self.waveform = settings_for(self.files, files, self.options, self.start.waveform if self.start else None)
+        start = self.choices.start
+        self.waveform = settings_for(self.files, files, self.options, start.manifest.waveform if start else None)
         self._training_files = files
         self._regularised = self.preset == "default" and len(files) < FEW_FILES
         views = 1 if self.preset == "paper" else min(self.most_views, VIEWS_IN_ALL // len(files))

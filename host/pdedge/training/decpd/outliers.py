@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy import fft, signal
 
 from pdedge.simulating.prpd_defects import log_uniform
-from pdedge.training.decpd.records import Samples
+from pdedge.training.decpd.windows import Samples
 
 Maker = Callable[[Samples, Generator], Samples]  # from a real window, which most use only for its length
 

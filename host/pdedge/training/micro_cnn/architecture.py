@@ -1,6 +1,6 @@
 """How the micro-CNN is trained."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -51,6 +51,7 @@ class MicroCNNTraining(Architecture[Pattern]):
     shares = (0.7, 0.15, 0.15)
     integer_activations = True
     pretrained = "micro-cnn"
+    layers: Callable[[int], nn.Module] = MicroCNN
     threads = 1  # a second one gains little on so small a network, and on a busy machine it loses much
     input_checks = (
         InputCheck("saturated", lambda levels: levels.amin((2, 3), keepdim=True).flatten(1), 200.0),
@@ -75,7 +76,7 @@ class MicroCNNTraining(Architecture[Pattern]):
         return Examples(_batch(file.content.levels for file in files), torch.tensor([file.label for file in files]))
 
     def network(self, classes: int, training: Examples) -> nn.Module:
-        return MicroCNN(classes).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+        return self.layers(classes).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
     def loss(self, training: Examples) -> Loss:
         if self.preset == "paper":

@@ -2,32 +2,34 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 import pywt
 from torch import nn
 
-from pdedge.studies.design import Settings, Variant, Wavelet
-from pdedge.studies.fits.shrinking import CLEAN
+from pdedge.studies.design import StudyOptions, Variant, Wavelet
+from pdedge.studies.interpolations import CLEAN
+from pdedge.training.architecture import FitChoices
 from pdedge.training.decpd.architecture import DecPDTraining
-from pdedge.training.decpd.records import Files, Samples, settings_for
+from pdedge.training.decpd.windows import Files, Samples, settings_for
 from pdedge.training.fitting import Examples, Loss
 from pdedge_models.focal_loss import FOCUS_OFFSET, FocalLoss
 
 MEDIAN_OF_NOISE = NormalDist().inv_cdf(0.75)  # of |x|, in units of σ
 
 
-class WaveformFit(DecPDTraining):
-    def __init__(self, files: Files, variant: Variant, settings: Settings, seed: int) -> None:
+class WaveformVariant(DecPDTraining):
+    def __init__(self, files: Files, choices: FitChoices, variant: Variant, study: StudyOptions) -> None:
         options = variant.model_dump(include=set(self.option_names), exclude_none=True)
         # Left to itself, the window would follow the slice length, and the variants would see different samples.
-        usual = settings_for(files, files, {}, None).window if settings.window is None else settings.window
+        usual = settings_for(files, files, {}, None).window if study.window is None else study.window
         grain = variant.slice_length
         options["window"] = max(1, usual // grain) * grain if grain else usual
-        super().__init__(files, settings.preset, options, None, seed)
+        super().__init__(files, replace(choices, name="decpd", options=options))
         self._variant = variant
-        self.most_views = settings.views or self.most_views
+        self.most_views = study.views or self.most_views
 
     def denoised(self, window: Samples) -> Samples:
         return shrink_wavelets(window, self._variant.wavelet) if self._variant.wavelet else window

@@ -26,7 +26,7 @@ CONVERTER_CODES = 200  # that a replayed record spans
 Samples = NDArray[np.float32]
 
 
-class Outline(NamedTuple):
+class FileSummary(NamedTuple):
     """What is kept of a file between readings."""
 
     reading: ReadOptions
@@ -35,7 +35,7 @@ class Outline(NamedTuple):
     peak: float
 
 
-Files = Sequence[Labelled[Outline]]
+Files = Sequence[Labelled[FileSummary]]
 
 
 def settings_for(
@@ -71,12 +71,12 @@ def _window(files: Files, settings: WaveformSettings) -> int:
     return min(usual, shortest) // settings.slice_length * settings.slice_length
 
 
-def _length(outline: Outline, settings: WaveformSettings) -> int:
-    ratio = settings.sample_rate / outline.sample_rate if settings.sample_rate and outline.sample_rate else 1
-    return round(outline.length * ratio)
+def _length(summary: FileSummary, settings: WaveformSettings) -> int:
+    ratio = settings.sample_rate / summary.sample_rate if settings.sample_rate and summary.sample_rate else 1
+    return round(summary.length * ratio)
 
 
-def windows_of(file: Labelled[Outline], settings: WaveformSettings, most: int) -> Samples:
+def windows_of(file: Labelled[FileSummary], settings: WaveformSettings, most: int) -> Samples:
     """A row for each whole window of the record, or for `most` that are spread over it."""
     record = read_record(file.path, file.content.reading)
     try:

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pdedge.studies.design import Settings, Variant
-from pdedge.studies.fits.shrinking import CLEAN, CONDITIONS, Shrinker
+from pdedge.studies.design import Variant
+from pdedge.studies.interpolations import CLEAN, CONDITIONS, Shrinker
 from pdedge.support.parallel import on_all_cores
-from pdedge.training.architecture import Labelled
+from pdedge.training.architecture import FitChoices, Labelled
 from pdedge.training.fitting import Examples, Recipe
 from pdedge.training.micro_cnn.architecture import MicroCNNTraining, Pattern
 from pdedge_models.full_size_cnn import FullSizeCNN
@@ -29,12 +29,12 @@ EPOCHS, BATCH_SIZE = 30, 32
 Files = Sequence[Labelled[Pattern]]
 
 
-class ImageFit(MicroCNNTraining):
+class ImageVariant(MicroCNNTraining):
     """Learns from the files alone, as the paper does. `train`'s moved views would hide what is being compared."""
 
-    def __init__(self, files: Files, variant: Variant, settings: Settings, seed: int, shrink: Shrinker) -> None:
-        super().__init__(files, settings.preset, {}, None, seed)
-        self._variant, self._shrink = variant, shrink
+    def __init__(self, files: Files, choices: FitChoices, variant: Variant, shrink: Shrinker) -> None:
+        super().__init__(files, choices)
+        self._variant, self._shrink, self.layers = variant, shrink, NETWORKS[variant.network]
         self._conditions = CONDITIONS if variant.disturbed else (CLEAN,)
 
     def training_examples(self, files: Files) -> Examples:
@@ -45,10 +45,6 @@ class ImageFit(MicroCNNTraining):
 
     def tests(self, files: Files) -> Iterator[tuple[str, Examples]]:
         return ((condition, self._under([condition] * len(files), files)) for condition in self._conditions)
-
-    def network(self, classes: int, training: Examples) -> nn.Module:
-        network = NETWORKS[self._variant.network](classes)
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
     def recipe(self, training: Examples) -> Recipe:
         recipe = super().recipe(training)

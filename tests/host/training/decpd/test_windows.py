@@ -6,17 +6,17 @@ from scipy.io import wavfile
 
 from pdedge.reading.waveforms import AS_SAVED
 from pdedge.training.architecture import Labelled
-from pdedge.training.decpd import records as decpd_records
+from pdedge.training.decpd import windows
 from pdedge.training.decpd.architecture import DecPDTraining
-from pdedge.training.decpd.records import Outline, examples_of, settings_for
+from pdedge.training.decpd.windows import FileSummary, examples_of, settings_for
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import WaveformSettings
 from tests.references.features import features
 
 
-def outlines(lengths, rates=None, peaks=None):
+def summaries(lengths, rates=None, peaks=None):
     columns = zip(lengths, rates or [None] * len(lengths), peaks or [1.0] * len(lengths), strict=True)
-    return [Labelled(Path(f"{i}.wav"), 0, Outline(AS_SAVED, *row)) for i, row in enumerate(columns)]
+    return [Labelled(Path(f"{i}.wav"), 0, FileSummary(AS_SAVED, *row)) for i, row in enumerate(columns)]
 
 
 def settings(files, options, start):
@@ -40,27 +40,27 @@ def saved(path, samples, rate=1_000_000):
     ],
 )
 def test_the_window_suits_every_record(lengths, options, window):
-    assert settings(outlines(lengths), options, None).window == window
+    assert settings(summaries(lengths), options, None).window == window
 
 
 def test_rate_and_scale_are_the_usual_ones():
-    files = outlines([8000, 8000, 16_000, 8000], [1e6, 1e6, 2e6, None], [0.0, 2.0, 3.0, 900.0])
+    files = summaries([8000, 8000, 16_000, 8000], [1e6, 1e6, 2e6, None], [0.0, 2.0, 3.0, 900.0])
     assert settings(files, {}, None) == WaveformSettings(8000, scale=3.0, sample_rate=1e6)
 
 
 def test_fine_tuning_keeps_the_filter_and_takes_the_rest_from_the_files():
     start = WaveformSettings(120_000, 5.0, 6e6, slice_length=200, band=(0.1, 0.4))
-    assert settings(outlines([1000]), {}, start) == WaveformSettings(1000, 1.0, None, 200, (0.1, 0.4))
+    assert settings(summaries([1000]), {}, start) == WaveformSettings(1000, 1.0, None, 200, (0.1, 0.4))
 
 
 @pytest.mark.parametrize(
     ("files", "options", "message"),
     [
-        (outlines([10_000, 900, 10_000]), {}, "1.wav: expected at least 5,000 samples, found 900"),
-        (outlines([399]), {}, "at least 400 samples"),
-        (outlines([800], peaks=[0.0]), {}, "only zeros"),
-        (outlines([800]), {"slice_length": 0}, "slice length"),
-        (outlines([800]), {"band": (0, 1), "adaptive": True}, "found both"),
+        (summaries([10_000, 900, 10_000]), {}, "1.wav: expected at least 5,000 samples, found 900"),
+        (summaries([399]), {}, "at least 400 samples"),
+        (summaries([800], peaks=[0.0]), {}, "only zeros"),
+        (summaries([800]), {"slice_length": 0}, "slice length"),
+        (summaries([800]), {"band": (0, 1), "adaptive": True}, "found both"),
     ],
 )
 def test_unusable_records_and_options_are_refused(files, options, message):
@@ -79,7 +79,7 @@ def test_a_long_record_gives_its_windows_first_and_then_varied_ones(tmp_path):
 
 
 def test_memory_bounds_the_windows_and_views(tmp_path, monkeypatch):
-    monkeypatch.setattr(decpd_records, "SLICES_IN_MEMORY", 12)
+    monkeypatch.setattr(windows, "SLICES_IN_MEMORY", 12)
     rng = np.random.default_rng(0)
     files = [saved(tmp_path / f"{length}.wav", rng.normal(size=length)) for length in (800, 80_000)]
     assert examples_of(files, WaveformSettings(800, 4.0), 48, rng).inputs.shape == (6, 2, 36)
