@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -63,7 +63,7 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
-        return self.correct / self.total
+        return share_right(self.answers)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -138,6 +138,10 @@ def evaluate(
     return Evaluation(
         tuple(answers), model.manifest.origin, dataset.simulated, tuple(notes), tuple(map(str, unreadable))
     )
+
+
+def share_right(answers: Iterable[Answer]) -> float:
+    return fmean(answer.label == answer.truth for answer in answers)
 
 
 def answer_all(

@@ -35,19 +35,22 @@ def study(name: str, data: Path, as_json: bool, reading: ReadOptions, **choices:
 
     DATA is a labelled set, as for `train`. After an interruption, the same command carries on.
     """
+    from pdedge.studies.results import CompiledVariant, StudyResult
     from pdedge.studies.tables import headline, tables_of
+    from pdedge_device.records import decode
 
     given = {option: value for option, value in choices.items() if value is not None}
-    result = pdedge.study(name, data, reading=reading, tell=note, **given)
+    plain = pdedge.study(name, data, reading=reading, tell=note, **given)
+    result = decode(StudyResult, plain)
     if as_json:
-        print_json(result)
+        print_json(plain)
     else:
-        click.echo(f"{result['title']}\n{headline(result)}")
+        click.echo(f"{result.about.title}\n{headline(result)}")
         for table in tables_of(result):
             click.echo(f"\n{table.caption}:")
             print_table(table.rows, table.headers)
-        click.echo(f"\n{result['source']}: {result['claim']}")
-        for remark in result["notes"]:
+        click.echo(f"\n{result.about.source}: {result.about.claim}")
+        for remark in result.notes:
             click.echo(f"Note: {remark}")
-    models = [variant["model"] for variant in result["variants"] if "model" in variant]
-    note("wrote " + ", ".join([result["json"], result["csv"], result["report"], *models]))
+    models = [variant.model for variant in result.variants if isinstance(variant, CompiledVariant)]
+    note("wrote " + ", ".join([result.json, result.csv, result.report, *models]))

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge.studies.design import StudyOptions, load_design
 from pdedge.support.extras import require_training
 from pdedge_device.errors import InputError
+from pdedge_device.records import JsonObject
 
 SEEDS = 5
 
@@ -26,16 +26,16 @@ def study(
     blocked: bool = False,
     reading: ReadOptions = AS_SAVED,
     tell: Callable[[str], None] = lambda note: None,
-) -> dict[str, Any]:
+) -> JsonObject:
     """Fits every variant with every seed, and gives what `pdedge study --json` prints.
 
-    Fits that `output` already holds for the same files and settings are not repeated. `tell` hears of each fit.
+    Fits that `output` already holds for the same files and options are not repeated. `tell` hears of each fit.
     """
     design = load_design(name)
     if seeds < 1:
         raise InputError(f"expected at least 1 seed, found {seeds}")
-    settings = StudyOptions(preset, epochs, views, window, blocked, reading)
+    options = StudyOptions(preset, epochs, views, window, blocked, reading)
     require_training("torch", "pywt")
     from pdedge.studies.runner import run
 
-    return run(design, Path(data), Path(output) if output else None, seeds, settings, tell)
+    return run(design, Path(data), Path(output) if output else None, seeds, options, tell)

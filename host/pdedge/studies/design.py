@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge_device.errors import InputError
+from pdedge_device.manifest import Kind
 
 DESIGNS = Path(__file__).with_name("designs")
 PRESETS = ("default", "paper")
@@ -53,22 +54,27 @@ class Variant(_Strict):
     wavelet: Wavelet | None = None
 
 
-class Design(_Strict):
+@dataclass(frozen=True)
+class Description:
     name: str
     title: str
-    kind: Literal["image", "waveform"] | None = None  # None takes either
     source: str  # the paper and table
     paper_data: str
     claim: str
     method: str
     reference: str  # the variant that the others are compared with
-    figures: list[str] = []  # shown beside accuracy
+    figures: tuple[str, ...] = ()  # shown beside accuracy
+
+
+class Design(_Strict):
+    about: Description
+    kind: Kind | None  # of the data; None takes either
     variants: dict[str, Variant]
 
 
 @dataclass(frozen=True)
 class StudyOptions:
-    """The same for every variant. Results are reused only under equal settings."""
+    """The same for every variant. Results are reused only under equal options."""
 
     preset: str = "default"
     epochs: int | None = None
@@ -95,4 +101,5 @@ def load_design(name: str) -> Design:
     fields = tomllib.loads((DESIGNS / f"{name}.toml").read_text("utf-8"))
     shared = fields.pop("shared", {})
     variants = {label: shared | own for label, own in fields.pop("variants").items()}
-    return Design(name=name, variants=variants, **fields)
+    kind = fields.pop("kind", None)
+    return Design.model_validate({"about": {"name": name} | fields, "kind": kind, "variants": variants})

@@ -1,6 +1,8 @@
 """A study's result as tables of text, for the terminal and the report alike."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from pdedge.studies.results import Estimate, Figures, StudyResult
 
 PAPER = "paper (other data)"
 FIGURES = {
@@ -23,61 +25,50 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def tables_of(result: dict[str, Any]) -> list[Table]:
+def tables_of(result: StudyResult) -> list[Table]:
     return [table for table in (_accuracy(result), _conditions(result), _figures(result)) if len(table.headers) > 1]
 
 
-def headline(result: dict[str, Any]) -> str:
-    data, seeds = result["data"], result["seeds"]
-    files = f"{data['files']:,} {'simulated ' * data['simulated']}{data['kind']}s in {len(data['classes'])} classes"
-    return f"{data['path']}: {files}, {seeds} seed{'s' * (seeds > 1)}"
+def headline(result: StudyResult) -> str:
+    data, seeds = result.data, result.seeds
+    files = f"{data.files:,} {'simulated ' * data.simulated}{data.kind}s in {len(data.classes)} classes"
+    return f"{data.path}: {files}, {seeds} seed{'s' * (seeds > 1)}"
 
 
-def _accuracy(result: dict[str, Any]) -> Table:
-    rows = [
-        [
-            variant["name"],
-            _estimate(variant["accuracy"], "{:.1f}"),
-            _estimate(variant["difference"], "{:+.1f}"),
-            variant["verdict"],
-            _figure(variant["paper"], "accuracy", "{:.2%}").removesuffix("%"),
-        ]
-        for variant in result["variants"]
-    ]
-    headers = ["variant", "accuracy", f"against {result['reference']}", "verdict", PAPER]
+def _accuracy(result: StudyResult) -> Table:
+    rows = []
+    for each in result.variants:
+        accuracy, difference = _estimate(each.accuracy, "{:.1f}"), _estimate(each.difference, "{:+.1f}")
+        published = _figure(each.paper, "accuracy", "{:.2%}").removesuffix("%")
+        rows.append([each.name, accuracy, difference, each.verdict, published])
+    headers = ["variant", "accuracy", f"against {result.about.reference}", "verdict", PAPER]
     return Table("Test accuracy in %, with 95% intervals over the seeds", headers, rows)
 
 
-def _conditions(result: dict[str, Any]) -> Table:
-    conditions = result["variants"][0]["conditions"]
-    rows = [[each["name"], *(f"{100 * x:.1f}" for x in each["conditions"].values())] for each in result["variants"]]
-    return Table(
-        "Test accuracy in % under each condition", ["variant", *conditions] if len(conditions) > 1 else [], rows
-    )
+def _conditions(result: StudyResult) -> Table:
+    names = result.variants[0].conditions
+    rows = [[each.name, *(f"{100 * share:.1f}" for share in each.conditions.values())] for each in result.variants]
+    return Table("Test accuracy in % under each condition", ["variant", *names] if len(names) > 1 else [], rows)
 
 
-def _figures(result: dict[str, Any]) -> Table:
-    variants = result["variants"]
-    columns = [["variant", *(variant["name"] for variant in variants)]]
-    for name in result["figures"]:
+def _figures(result: StudyResult) -> Table:
+    columns = [["variant", *(variant.name for variant in result.variants)]]
+    for name in result.about.figures:
         header, form = FIGURES[name]
-        columns.append([header, *(_figure(variant, name, form) for variant in variants)])
-        if any(published := [_figure(variant["paper"], name, form) for variant in variants]):
+        columns.append([header, *(_figure(variant.scores, name, form) for variant in result.variants)])
+        if any(published := [_figure(variant.paper, name, form) for variant in result.variants]):
             columns.append(["paper", *published])
     headers, *rows = map(list, zip(*columns, strict=True))
-    return Table(
-        "Means over the seeds. Times are this host's; the paper's figures are from other data and hardware",
-        headers,
-        rows,
-    )
+    caption = "Means over the seeds. Times are this host's; the paper's figures are from other data and hardware"
+    return Table(caption, headers, rows)
 
 
-def _estimate(estimate: dict[str, Any] | None, form: str) -> str:
+def _estimate(estimate: Estimate | None, form: str) -> str:
     if estimate is None:
         return ""
-    mean, *interval = (form.format(100 * value) for value in (estimate["mean"], *(estimate["interval"] or ())))
+    mean, *interval = (form.format(100 * value) for value in (estimate.mean, *(estimate.interval or ())))
     return f"{mean} ({' to '.join(interval)})" if interval else mean
 
 
-def _figure(record: dict[str, Any], name: str, form: str) -> str:
-    return form.format(record["figures"][name]) if name in record["figures"] else ""
+def _figure(record: Figures, name: str, form: str) -> str:
+    return form.format(record.figures[name]) if name in record.figures else ""

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from pdedge.classifying.evaluation import Answer
+from pdedge.classifying.evaluation import Answer, share_right
 from pdedge.datasets.dataset import Dataset
 from pdedge.datasets.near_duplicates import Indices, fingerprints, has_near
 from pdedge.datasets.splits import Split
@@ -35,6 +35,10 @@ class FitResult:
     figures: dict[str, float]
     notes: list[str]
     has_model: bool
+
+    @property
+    def accuracy(self) -> float:
+        return share_right(answer for answers in self.answers.values() for answer in answers)
 
 
 class VariantFitter:

@@ -17,12 +17,12 @@ from tests.host.studies.untrained import LARGE, LEVELS, save_untrained
 def test_the_interval_is_students():
     values = [0.80, 0.86, 0.83, 0.91]
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert estimate(values, files=1000, lowest=0)["interval"] == pytest.approx(list(expected))
+    assert estimate(values, files=1000, lowest=0).interval == pytest.approx(tuple(expected))
 
 
 def test_seeds_that_agree_do_not_make_a_small_test_certain():
-    assert estimate([1, 1, 1], files=30, lowest=0)["interval"] == pytest.approx([0.9, 1])
-    assert estimate([1], files=30, lowest=0)["interval"] is None
+    assert estimate([1, 1, 1], files=30, lowest=0).interval == pytest.approx((0.9, 1))
+    assert estimate([1], files=30, lowest=0).interval is None
 
 
 def test_the_random_split_has_the_sizes_of_the_papers_table_1():

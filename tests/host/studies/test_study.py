@@ -33,7 +33,7 @@ def fits(monkeypatch):
 
 @pytest.fixture
 def no_files(monkeypatch):
-    monkeypatch.setattr(runner, "write_results", lambda folder, result: result)
+    monkeypatch.setattr(runner, "write_results", lambda result: None)
 
 
 def by_name(result):
@@ -43,8 +43,8 @@ def by_name(result):
 @pytest.mark.parametrize("name", design_names())
 def test_a_design_is_whole_and_named_in_the_help(name, cli):
     design = load_design(name)
-    assert design.reference in design.variants
-    assert set(design.figures) <= FIGURES.keys()
+    assert design.about.reference in design.variants
+    assert set(design.about.figures) <= FIGURES.keys()
     assert len({variant.model_dump_json(exclude={"paper"}) for variant in design.variants.values()}) == len(
         design.variants
     )
