@@ -22,7 +22,9 @@ from pdedge_device.files import write_atomically
 from pdedge_device.records import Format, JsonObject, to_json
 from pdedge_device.system import machine
 
-DECISIVE_CODE = ("pdedge.reading", "pdedge.training", "pdedge.studies", "pdedge_models", "pdedge_export")
+HOST_CODE = ("pdedge.reading", "pdedge.datasets", "pdedge.training", "pdedge.studies")
+DECISIVE_CODE = (*HOST_CODE, "pdedge_models", "pdedge_export", "pdedge_device")  # the last two hold the front ends
+PRESENTING_CODE = {Path(__file__).with_name(f"{name}.py") for name in ("summary", "tables", "report")}  # decides no fit
 FIT = Format("a finished fit", FitResult, 1, "it is worked out again")
 
 Tell = Callable[[str], None]
@@ -101,7 +103,8 @@ def _fingerprint(design: Design, options: StudyOptions, data: Dataset) -> str:
     contents = on_all_cores(_digest, [example.path for example in data.examples], "hashing")
     files = [(e.name, e.label, e.source, content) for e, content in zip(data.examples, contents, strict=True)]
     variants = {name: variant.model_dump(exclude={"paper"}) for name, variant in design.variants.items()}
-    code = [_digest(file) for name in DECISIVE_CODE for file in sorted(Path(*sys.modules[name].__path__).rglob("*.py"))]
+    sources = [file for name in DECISIVE_CODE for file in sorted(Path(*sys.modules[name].__path__).rglob("*.py"))]
+    code = [_digest(file) for file in sources if file not in PRESENTING_CODE]
     facts = [files, data.simulated, variants, to_json(options), code, torch.__version__]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 

@@ -1,4 +1,5 @@
 import csv
+import inspect
 import json
 import shutil
 import sys
@@ -9,11 +10,14 @@ import pytest
 from PIL import Image
 
 import pdedge
+from pdedge.datasets.splits import Splitter
 from pdedge.studies import runner
 from pdedge.studies.design import design_names, load_design
-from pdedge.studies.tables import FIGURES
+from pdedge.studies.tables import FIGURES, tables_of
 from pdedge.studies.variant_fitter import VariantFitter
 from pdedge_device.errors import InputError, SetupError
+from pdedge_device.runtime.extractor import FeatureExtractor
+from pdedge_device.runtime.lanczos import Resizer
 
 QUICK = {"seeds": 2, "epochs": 1}
 
@@ -137,6 +141,17 @@ def test_fits_are_reused_only_for_the_same_data_and_settings(images, tmp_path, f
     fits.clear()
     change(copy := shutil.copytree(images.parent, tmp_path / "copy"))
     pdedge.study("leakage", copy / images.name, tmp_path / "out", **{"seeds": 1, "epochs": 1} | settings)
+    assert len(fits) == new_fits
+
+
+@pytest.mark.usefixtures("no_files")
+@pytest.mark.parametrize(("edited", "new_fits"), [(Resizer, 3), (FeatureExtractor, 3), (Splitter, 3), (tables_of, 0)])
+def test_fits_are_reused_only_for_the_same_decisive_code(images, tmp_path, fits, monkeypatch, edited, new_fits):
+    pdedge.study("leakage", images, tmp_path, seeds=1, epochs=1)
+    fits.clear()
+    digest, source = runner._digest, Path(inspect.getfile(edited))
+    monkeypatch.setattr(runner, "_digest", lambda path: "edited" if path == source else digest(path))
+    pdedge.study("leakage", images, tmp_path, seeds=1, epochs=1)
     assert len(fits) == new_fits
 
 
