@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from pdedge.studies.design import Variant
 from pdedge.studies.interpolations import CLEAN, CONDITIONS, Shrinker
@@ -30,15 +30,12 @@ Files = Sequence[Labelled[Pattern]]
 
 
 class ImageVariant(MicroCNNTraining):
-    """Learns from the files alone, as the paper does. `train`'s moved views would hide what is being compared."""
+    varied = False  # it learns from the files alone, as the paper does: moved views would hide what is being compared
 
     def __init__(self, files: Files, choices: FitChoices, variant: Variant, shrink: Shrinker) -> None:
         super().__init__(files, choices)
         self._variant, self._shrink, self.layers = variant, shrink, NETWORKS[variant.network]
         self._conditions = CONDITIONS if variant.disturbed else (CLEAN,)
-
-    def training_examples(self, files: Files) -> Examples:
-        return self.examples(files)
 
     def examples(self, files: Files) -> Examples:
         return self._under(self.random.choice(self._conditions, len(files)).tolist(), files)
@@ -52,9 +49,6 @@ class ImageVariant(MicroCNNTraining):
             return recipe
         muon = recipe.muon * self._variant.muon
         return replace(recipe, epochs=EPOCHS, patience=EPOCHS, batch_size=BATCH_SIZE, muon=muon)
-
-    def augment(self, inputs: Tensor) -> Tensor:
-        return inputs
 
     def _under(self, conditions: Sequence[str], files: Files) -> Examples:
         wanted = [(file.path, each, self._variant.interpolation) for file, each in zip(files, conditions, strict=True)]

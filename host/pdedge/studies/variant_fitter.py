@@ -1,7 +1,7 @@
 """One variant with one seed: it goes down the path of `train`, and is then measured as in the papers."""
 
 import timeit
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,14 +113,8 @@ def save_and_time(fitted: Fitted, path: Path) -> dict[str, float]:
     model.save(path)
     frame = np.random.default_rng(0).integers(256, size=FULL_FRAME, dtype=np.uint8)
     (levels,) = runtime.prepare(frame)
-    return {
-        "network_ms": _fastest_ms(lambda: runtime.executor(levels)),
-        "total_ms": _fastest_ms(lambda: runtime.classify(frame)),
-    }
-
-
-def _fastest_ms(work: Callable[[], object]) -> float:
-    return 1e3 * min(timeit.repeat(work, number=1, repeat=TIMINGS))
+    timed = {"network_ms": lambda: runtime.executor(levels), "total_ms": lambda: runtime.classify(frame)}
+    return {name: 1e3 * min(timeit.repeat(work, number=1, repeat=TIMINGS)) for name, work in timed.items()}
 
 
 def random_split(labels: Indices, shares: Sequence[float], seed: int) -> Split:

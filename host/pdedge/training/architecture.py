@@ -39,11 +39,11 @@ class FitChoices:
 
 
 class InputCheck(NamedTuple):
-    """A plain sign that an input holds no measurement. The limit is raised if a class often passes it."""
+    """Fails an input that plainly holds no measurement. Its limit is raised if some class often fails it."""
 
     reason: str
     score: Callable[[Tensor], Tensor]  # a batch of inputs to (batch, 1), in operators that the compiler takes
-    limit: float
+    limit: float  # a higher score fails
 
 
 class Architecture(ABC, Generic[Content]):

@@ -66,7 +66,7 @@ class Guarded(nn.Module):
 
 
 def _guard(check: InputCheck, known: Examples) -> Guard:
-    """A check that is common in some class is none, and its limit moves well clear. One bad file must not move it."""
+    """A check that some class often fails is of no use, so its limit moves well clear. One bad file must not do so."""
     scores = check.score(known.inputs).flatten()
     shares = [(scores[known.labels == label] > check.limit).float().mean() for label in set(known.labels.tolist())]
     return Guard(check.reason, 2 * float(scores.max()) - check.limit if max(shares) > COMMON else check.limit)

@@ -14,18 +14,15 @@ from torch import Tensor, nn
 
 from pdedge.reading.waveforms import ReadOptions, read_record
 from pdedge.training.architecture import Architecture
-from pdedge.training.decpd.input_checks import input_checks
+from pdedge.training.decpd.input_checks import DEVIATION, PEAK, input_checks
 from pdedge.training.decpd.outliers import outliers
 from pdedge.training.decpd.windows import Files, FileSummary, Samples, examples_of, settings_for, windows_of
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.errors import InputError
-from pdedge_device.features import FEATURE_NAMES
 from pdedge_device.manifest import WaveformSettings
 from pdedge_export.frontend import host_extractor
 from pdedge_models.decpd import ABLATIONS, PRESETS, DecPD
 from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
-
-PEAK, DEVIATION = map(FEATURE_NAMES.index, ("largest_magnitude", "standard_deviation"))
 
 MOST_VIEWS = 48  # of one file in an epoch,
 VIEWS_IN_ALL = 21_000  # and of all files
@@ -125,7 +122,7 @@ class DecPDTraining(Architecture[FileSummary]):
         return windows, self._features(windows)
 
     def _features(self, windows: Iterable[Samples]) -> Tensor:
-        row = np.dtype((np.float32, (self.waveform.slices, len(FEATURE_NAMES))))
+        row = np.dtype((np.float32, self.waveform.input_shape[1:]))
         return torch.from_numpy(np.fromiter(map(host_extractor(self.waveform), windows), row))
 
     def _sample(self, training: Examples) -> Tensor:

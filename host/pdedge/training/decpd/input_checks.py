@@ -1,4 +1,4 @@
-"""Plain signs, in a window's raw features, that it holds no measurement."""
+"""Checks of a window's raw features for plain signs that it holds no measurement."""
 
 import math
 
@@ -8,7 +8,7 @@ from torch import Tensor
 from pdedge.training.architecture import InputCheck
 from pdedge_device.features import FEATURE_NAMES
 
-DEVIATION, KURTOSIS = map(FEATURE_NAMES.index, ("standard_deviation", "kurtosis"))
+PEAK, DEVIATION, KURTOSIS = map(FEATURE_NAMES.index, ("largest_magnitude", "standard_deviation", "kurtosis"))
 
 EXTREME_SHARE = 0.02  # of the training data, at each end, is ignored: one dead record must not move a limit
 HEADROOM = 5.0  # a window may be this many times weaker or stronger than the rest

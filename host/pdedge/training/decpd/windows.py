@@ -14,7 +14,7 @@ from pdedge.support.progress import progress
 from pdedge.training.architecture import Labelled
 from pdedge.training.fitting import Examples
 from pdedge_device.errors import InputError
-from pdedge_device.features import FEATURE_NAMES, check_slice_length
+from pdedge_device.features import check_slice_length
 from pdedge_device.manifest import WaveformSettings
 from pdedge_export.frontend import host_extractor
 
@@ -97,7 +97,7 @@ def examples_of(
     """The features of the files' windows, each in up to `views` versions, as far as memory allows."""
     extract = host_extractor(settings)
     share = max(1, SLICES_IN_MEMORY // settings.slices // len(files))
-    inputs = np.empty((share * len(files), settings.slices, len(FEATURE_NAMES)), np.float32)  # unused rows cost nothing
+    inputs = np.empty((share * len(files), *settings.input_shape[1:]), np.float32)  # unused rows cost nothing
     labels: list[int] = []
     noise = random.standard_normal(2 * settings.window, np.float32)
     for file in progress(files, "features"):

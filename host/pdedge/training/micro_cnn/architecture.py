@@ -52,6 +52,7 @@ class MicroCNNTraining(Architecture[Pattern]):
     integer_activations = True
     pretrained = "micro-cnn"
     layers: Callable[[int], nn.Module] = MicroCNN
+    varied = True  # the default preset also shows moved and turned views
     threads = 1  # a second one gains little on so small a network, and on a busy machine it loses much
     input_checks = (
         InputCheck("saturated", lambda levels: levels.amin((2, 3), keepdim=True).flatten(1), 200.0),
@@ -66,7 +67,7 @@ class MicroCNNTraining(Architecture[Pattern]):
 
     def training_examples(self, files: Sequence[Labelled[Pattern]]) -> Examples:
         plain = self.examples(files)
-        if self.preset == "paper":
+        if self.preset == "paper" or not self.varied:
             return plain
         count = int(np.clip(VIEWS_IN_ALL // len(files), 2, MOST_VIEWS))
         moved = (views.moved(file.content.thumbnail, self.random) for _ in range(count - 1) for file in files)
@@ -88,7 +89,7 @@ class MicroCNNTraining(Architecture[Pattern]):
         return _shrunk(outliers(OUTLIERS, self.random, noise=noise))
 
     def augment(self, inputs: Tensor) -> Tensor:
-        return inputs if self.preset == "paper" else views.turned(inputs)
+        return inputs if self.preset == "paper" or not self.varied else views.turned(inputs)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         frames = np.stack(list(outliers(CHECK_FRAMES, self.random, noise=False)))
