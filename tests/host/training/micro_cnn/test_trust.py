@@ -1,8 +1,5 @@
 """Accuracy, robustness and `unknown`, end to end. The long trials print their figures: run them with -s."""
 
-import shutil
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -11,9 +8,8 @@ from pdedge.reading.inputs import read_pattern
 from pdedge.simulating.prpd import PAPER_COUNTS, simulate_image
 from pdedge.training.disturbances import DISTURBANCES
 from pdedge_device.runtime.images import to_frame
+from tests.benchmarks.few_images import REAL, copy_part, earlier_of, later_of
 from tests.host.training.micro_cnn.outsiders import KINDS
-
-REAL = "prpd-corona-surface"
 
 
 def rejected_share(model, count):
@@ -40,14 +36,6 @@ def disturbed_accuracy(model, labelled_frames):
 
 def held_out(training, folder):
     return ((answer.truth, read_pattern(folder / answer.file)) for answer in training.test.answers)
-
-
-def copy_part(source, target, choose):
-    for folder in source.iterdir():
-        (target / folder.name).mkdir(parents=True)
-        for file in choose(sorted(folder.iterdir())):
-            shutil.copy(file, target / folder.name)
-    return target
 
 
 @pytest.mark.parametrize(("name", "sigma"), [("gaussian", 10), ("uniform", 20 / np.sqrt(3)), ("speckle", 0.2 * 100)])
@@ -87,17 +75,14 @@ def test_default_training_on_the_simulated_set(tmp_path):
     assert training.test.calibration_error <= 0.03
     assert training.manifest.training["int8_cost_points"] <= 0.5
     assert rejected >= 0.95
-    assert disturbed >= max(0.95, training.test.accuracy - 0.01)
-    if disturbed < 0.97:
-        pytest.xfail(
-            f"the aim is 97% under disturbance; found {disturbed:.1%}, and {training.test.accuracy:.1%} without"
-        )
+    assert disturbed >= max(0.96, training.test.accuracy - 0.01)  # the aim of 97% is missed: see docs/results.md
 
 
+@pytest.mark.ci
 @pytest.mark.long
 def test_default_training_on_earlier_real_images_serves_later_ones(real_data, tmp_path):
-    earlier = copy_part(real_data / REAL, tmp_path / "earlier", lambda files: files[: len(files) * 7 // 10])
-    later = copy_part(real_data / REAL, tmp_path / "later", lambda files: files[len(files) * 7 // 10 :])
+    earlier = copy_part(real_data / REAL, tmp_path / "earlier", earlier_of)
+    later = copy_part(real_data / REAL, tmp_path / "later", later_of)
     model = pdedge.load(pdedge.train("micro-cnn", earlier, tmp_path / "m.pdm").path)
     result = pdedge.evaluate(later, model)
     print(result.summary())
@@ -107,20 +92,3 @@ def test_default_training_on_earlier_real_images_serves_later_ones(real_data, tm
     assert result.unknown <= 0.01 * result.total
     assert disturbed >= 0.97
     assert rejected >= 0.95
-
-
-@pytest.mark.long
-def test_a_few_dozen_real_images_gain_little_from_the_built_in_model(real_data, tmp_path):
-    later = copy_part(real_data / REAL, tmp_path / "later", lambda files: files[len(files) * 7 // 10 :])
-    errors = {"none": [], "micro-cnn": []}
-    for draw in range(3):
-        choose = partial(np.random.default_rng(draw).choice, size=18, replace=False)
-        few = copy_part(
-            real_data / REAL, tmp_path / str(draw), lambda files, choose=choose: choose(files[: len(files) * 7 // 10])
-        )
-        for start, counts in errors.items():
-            training = pdedge.train("micro-cnn", few, tmp_path / "m.pdm", start=start, seed=draw, refit=False)
-            counts.append(len(pdedge.evaluate(later, training.path).errors))
-    print(f"errors by start: {errors}")
-    lead = np.subtract(errors["none"], errors["micro-cnn"])
-    assert lead.mean() <= 2 * lead.std(ddof=1), "fine-tuning clearly wins, so it should be the default"
