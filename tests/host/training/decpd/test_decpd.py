@@ -9,6 +9,7 @@ from tests.benchmarks.forest import compare, in_eight_bits
 from tests.host.training.decpd.nonsense import background, nonsense
 
 RINGING = {"fast": 0.9, "slow": 0.2}  # radians a sample
+LEAD = 0.04  # over a random forest on the same features; docs/results.md gives 6 points of accuracy
 
 
 def ringing(label, rng, length=2000):
@@ -88,10 +89,12 @@ def test_the_papers_figures_on_a_simulated_set_of_its_size(tmp_path):
     training = pdedge.train("decpd", tmp_path / "records", tmp_path / "cable.pdm")
     assert training.test.unknown <= 0.01 * training.test.total
     scores = compare(tmp_path / "records", pdedge.load(training.path))
-    assert 0.80 <= scores.pop("random forest")[0] <= 0.93
+    forest_accuracy, forest_f1 = scores.pop("random forest")
     for accuracy, f1 in scores.values():
         assert accuracy >= 0.9665
         assert f1 >= 0.9482
+        assert accuracy >= forest_accuracy + LEAD
+        assert f1 >= forest_f1 + LEAD
 
 
 @pytest.mark.long
