@@ -2,6 +2,7 @@
 
 from pdedge_device.errors import InputError
 
+FULL_FRAME = (440, 570)  # the Lanczos paper's, in rows and columns
 SIDE = 28
 SLICE_LENGTHS = (200, 400, 600, 800)
 PERCENTILES = (0, 1, 10, 25, 50, 75, 90, 99, 100)

@@ -9,10 +9,10 @@ import numpy as np
 
 from pdedge_device.converter import Codes
 from pdedge_device.errors import InputError
+from pdedge_device.features import FULL_FRAME
 from pdedge_device.framing.encoder import Payload
 from pdedge_device.manifest import ImageSettings, Kind, WaveformSettings
 from pdedge_device.replay.latency import latency_log, statistics
-from pdedge_device.replay.probes import FULL_FRAME
 from pdedge_device.replay.results import BenchResult, Paper
 from pdedge_device.replay.rig import WORK, Deployment, Rig
 from pdedge_device.runtime import CompiledModel

@@ -12,12 +12,12 @@ import numpy as np
 
 from pdedge_device.converter import Codes
 from pdedge_device.errors import BoardError
+from pdedge_device.features import FULL_FRAME
 from pdedge_device.replay import loop
 from pdedge_device.replay.results import Rates
 from pdedge_device.simulator.playback import Playback
 from pdedge_device.system.clock import Clock
 
-FULL_FRAME = (440, 570)
 TRIAL_SECONDS = 0.5
 LONGEST_TRIAL = 4000  # frames
 WIDEST_SEARCH = 64  # the rate is sought between the loop's capacity and this fraction of it

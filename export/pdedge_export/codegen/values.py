@@ -5,7 +5,7 @@ A Python number or a scalar stretches to the vector beside it. Types never chang
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 

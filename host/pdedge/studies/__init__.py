@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge.studies.design import StudyOptions, load_design
-from pdedge.support.extras import require_training
+from pdedge.support.tools import require_training
 from pdedge_device.errors import InputError
 from pdedge_device.records import JsonObject
 

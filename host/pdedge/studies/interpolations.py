@@ -13,8 +13,7 @@ from scipy import ndimage
 
 from pdedge.reading.inputs import read_pattern
 from pdedge.training.disturbances import DISTURBANCES
-from pdedge_device.features import SIDE
-from pdedge_device.replay.probes import FULL_FRAME
+from pdedge_device.features import FULL_FRAME, SIDE
 from pdedge_device.runtime.images import Frame
 from pdedge_export.frontend import host_resizer
 

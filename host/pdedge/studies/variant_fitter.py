@@ -22,7 +22,7 @@ from pdedge.training.fitting import predict
 from pdedge.training.learning import Fitted, Learner
 from pdedge.training.packaging import package, self_tested
 from pdedge_device.errors import CheckError
-from pdedge_device.replay.probes import FULL_FRAME
+from pdedge_device.features import FULL_FRAME
 from pdedge_models.focal_loss import FocalLoss
 
 PROBES = 48  # inputs of each part to check parity on: the reference runtime is slow on eleven million weights
