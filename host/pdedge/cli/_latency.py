@@ -1,23 +1,15 @@
-"""What `replay`, `bench` and `demo` share."""
+"""How `replay`, `bench` and `demo` end. It brings numpy, so they import it only once they run."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
-from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
 from pdedge_device import summary
 from pdedge_device.errors import CheckError
 from pdedge_device.records import JsonObject, decode
 from pdedge_device.replay.results import Result
-
-
-def output_option(command: str) -> Callable[[Any], Any]:
-    return click.option(
-        "-o", "--output", metavar="DIR", type=_options.PATH, help=f"[default: a new ./pdedge-{command}]"
-    )
 
 
 def finish(fields: JsonObject, kind: type[Result], as_json: bool) -> NoReturn:

@@ -3,8 +3,7 @@ from typing import Any
 import click
 
 import pdedge
-from pdedge.cli import _latency, _options
-from pdedge_device.replay.results import BenchResult
+from pdedge.cli import _options
 
 
 @click.command()
@@ -15,11 +14,14 @@ from pdedge_device.replay.results import BenchResult
     "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300, or 10 on a slow route]"
 )
 @click.option("--compare", metavar="RESULT", type=_options.PATH, help="An earlier bench.json, or its folder.")
-@_latency.output_option("bench")
+@click.option("-o", "--output", metavar="DIR", type=_options.PATH, help="[default: a new ./pdedge-bench]")
 @_options.as_json
 def bench(as_json: bool, **settings: Any) -> None:
     """Measure latency by stage, sustained rate, memory and cold start.
 
     Exits 1 if a frame was dropped or damaged, or on a regression beyond noise.
     """
-    _latency.finish(pdedge.bench(**settings), BenchResult, as_json)
+    from pdedge.cli._latency import finish
+    from pdedge_device.replay.results import BenchResult
+
+    finish(pdedge.bench(**settings), BenchResult, as_json)

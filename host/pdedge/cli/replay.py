@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 import pdedge
-from pdedge.cli import _latency, _options
-from pdedge_device.replay.results import ReplayResult
+from pdedge.cli import _options
 
 
 @click.command()
@@ -13,7 +12,7 @@ from pdedge_device.replay.results import ReplayResult
 @_options.model
 @_options.board
 @_options.profile
-@_latency.output_option("replay")
+@click.option("-o", "--output", metavar="DIR", type=_options.PATH, help="[default: a new ./pdedge-replay]")
 @_options.waveform_options
 @_options.as_json
 def replay(paths: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
@@ -21,4 +20,7 @@ def replay(paths: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
 
     Exits 1 if a frame was dropped or damaged, and 2 if a file could not be read.
     """
-    _latency.finish(pdedge.replay(paths, **settings), ReplayResult, as_json)
+    from pdedge.cli._latency import finish
+    from pdedge_device.replay.results import ReplayResult
+
+    finish(pdedge.replay(paths, **settings), ReplayResult, as_json)

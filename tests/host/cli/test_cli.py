@@ -1,6 +1,8 @@
 """What all commands, and all calls of the API, have in common."""
 
 import inspect
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -43,6 +45,22 @@ def test_ctrl_c_ends_a_command_quietly(cli, monkeypatch):
     monkeypatch.setattr(pdedge, "inspect", failing(KeyboardInterrupt()))
     result = cli("inspect")
     assert (result.exit_code, result.output) == (130, "")
+
+
+def test_the_help_imports_nothing_heavy():
+    done = subprocess.run([sys.executable, "-Ximporttime", "-m", "pdedge", "--help"], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "bench" in done.stdout and "click" in imported
+    assert not imported & {"numpy", "PIL", "scipy", "matplotlib", "pydantic", "torch"}
+
+
+def test_importing_leaves_the_settings_of_pillow_and_matplotlib_alone():
+    code = """
+import matplotlib, pdedge, warnings
+pdedge.demo
+assert matplotlib.rcParams["text.parse_math"] and "PIL" not in str(warnings.filters)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_path_may_be_a_string(tmp_path):
