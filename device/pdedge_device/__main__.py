@@ -1,6 +1,7 @@
 """`python -m pdedge_device`: the installed release, run on the board itself."""
 
 import argparse
+import pkgutil
 import sys
 import warnings
 from pathlib import Path
@@ -24,11 +25,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     if options.command == "agent":
-        from pdedge_device.monitor.calls import MonitorCalls
         from pdedge_device.replay.session import Session
 
         with Session() as session:
-            Agent(session, MonitorCalls(session)).serve_stdio()
+            monitor = "pdedge_device.monitor.calls:MonitorCalls"  # a replay is spared SQLite's memory
+            Agent(session, on_demand=lambda: pkgutil.resolve_name(monitor)(session)).serve_stdio()
         return 0
     if options.command == "doctor":
         from pdedge_device.installation import doctor

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO, get_type_hints
 
@@ -14,9 +15,9 @@ from pdedge_device.rpc.services import SILENCE, Service, calls_of
 
 
 class Agent:
-    def __init__(self, *services: object) -> None:
-        self._services = services
-        self._calls = {name: getattr(service, name) for service in services for name in calls_of(type(service))}
+    def __init__(self, *services: object, on_demand: Callable[[], object] | None = None) -> None:
+        """`on_demand` makes one more service, at the first call that none of the others has."""
+        self._services, self._on_demand = services, on_demand
 
     def service(self, kind: type[Service], timeout: float = SILENCE) -> Service:
         """Here no link can fall silent, and the converters have deadlines of their own."""
@@ -49,10 +50,17 @@ class Agent:
             return _failure(BoardError(f"the board failed with {type(error).__name__}: {error}"))
 
     def _call(self, name: str, arguments: Any) -> Any:
-        if name not in self._calls:
-            raise BoardError(f"the board's release has no call {name!r}: run `pdedge flash` to update it")
-        kinds = get_type_hints(method := self._calls[name])
+        kinds = get_type_hints(method := self._method(name))
         return encode(method(**{key: decode(kinds[key], plain) for key, plain in arguments.items()}))
+
+    def _method(self, name: str) -> Any:
+        for service in self._services:
+            if name in calls_of(type(service)):
+                return getattr(service, name)
+        if not self._on_demand:
+            raise BoardError(f"the board's release has no call {name!r}: run `pdedge flash` to update it")
+        self._services, self._on_demand = (*self._services, self._on_demand()), None
+        return self._method(name)
 
 
 def _failure(error: PdedgeError) -> bytes:

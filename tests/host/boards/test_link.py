@@ -11,6 +11,7 @@ from pdedge.boards.client import Client
 from pdedge.boards.link import ProcessLink
 from pdedge_device.converter.profile import Calibration
 from pdedge_device.errors import BoardError, CheckError, InputError, SetupError
+from pdedge_device.monitor.calls import MonitorCalls
 from pdedge_device.replay.session import Session
 from tests.host.boards.echo import Echo
 
@@ -79,6 +80,20 @@ def test_an_agent_that_dies_is_quoted():
         dead.process.wait()
         with pytest.raises(BoardError, match=r"closed.*numpy is missing"):
             Client(dead).service(Echo).echo(1)
+
+
+def test_the_agent_loads_the_monitor_only_when_it_is_called(tmp_path, monkeypatch):
+    monkeypatch.setenv("PDEDGE_ROOT", str(tmp_path))
+    loaded = tmp_path / "loaded"
+    note = f"lambda event, values: event == 'import' and values[0] == 'sqlite3' and open({str(loaded)!r}, 'w').close()"
+    with python(f"import sys; sys.addaudithook({note}); from pdedge_device.__main__ import *; main(['agent'])") as link:
+        client = Client(link)
+        client.service(Session).memory()
+        assert not loaded.exists()
+        assert client.service(MonitorCalls).monitor_capture(1) is None
+        assert loaded.exists()
+        with pytest.raises(BoardError, match="pdedge flash"):
+            client.service(Echo).echo(1)
 
 
 def test_the_simulated_board_plays_any_codes():
