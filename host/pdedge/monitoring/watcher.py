@@ -10,15 +10,13 @@ from pathlib import Path
 from pdedge_device.errors import BoardError
 from pdedge_device.files import write_atomically
 from pdedge_device.monitor.calls import UPDATE_EVENTS, UPDATE_MINUTES, MonitorCalls
-from pdedge_device.monitor.status import MonitorStatus, Second
-from pdedge_device.monitor.store import Minute, StoredEvent
-from pdedge_device.records import JsonObject, encode, to_json
+from pdedge_device.monitor.status import Setup
+from pdedge_device.records import JsonObject, to_json
 from pdedge_device.rpc.services import Connection
 
 POLL = 0.4  # seconds
 SHOWN_SECONDS = 600
-_STARTING = {"state": "starting", "detail": None}
-_STOPPED = {"state": "stopped", "detail": "it does not report: `pdedge logs` fetches the board's journal"}
+_TRACED = ("rate", "recurring", "latency_ms")
 
 
 class Watcher:
@@ -27,32 +25,24 @@ class Watcher:
     def __init__(self, board: str, folder: Path) -> None:
         self.board, self.folder = board, folder
         self.url: str | None = None  # of the live view
-        self._status: MonitorStatus | None = None
-        self._expects_status = False
-        self._events: deque[StoredEvent] = deque(maxlen=UPDATE_EVENTS)
-        self._minutes: deque[Minute] = deque(maxlen=UPDATE_MINUTES)
-        self._seconds: deque[Second] = deque(maxlen=SHOWN_SECONDS)
-        self._unreported: deque[StoredEvent] = deque()
-        self._captures: dict[StoredEvent, str] = {}
+        self.status: JsonObject = _without_reading("starting", None)
+        self._notices: list[str] = []
+        self._events: deque[JsonObject] = deque(maxlen=UPDATE_EVENTS)
+        self._minutes: deque[JsonObject] = deque(maxlen=UPDATE_MINUTES)
+        self._seconds: deque[JsonObject] = deque(maxlen=SHOWN_SECONDS)
+        self._unreported: deque[JsonObject] = deque()
         self._publish()
 
     def connect(self, connection: Connection, duration: float | None = None, to_service: bool = False) -> None:
-        self._monitor, self._expects_status = connection.service(MonitorCalls), to_service
+        self._monitor, self._to_service = connection.service(MonitorCalls), to_service
         self._deadline = time.monotonic() + (duration or math.inf)
         self._poll()
-
-    @property
-    def status(self) -> JsonObject:
-        if self._status:
-            return to_json(self._status) | {"pulses": (self._status.pulses / 10).tolist()}
-        return {**(_STOPPED if self._expects_status else _STARTING), "alarms": None, "pulses": []}
 
     def events(self) -> Iterator[JsonObject]:
         """The latest of those already stored, then each as it happens. The live view moves only while this runs."""
         while True:
             if self._unreported:
-                self._fetch_capture(event := self._unreported.popleft())
-                yield self._with_capture(event)
+                yield self._with_capture(self._unreported.popleft())
             elif self._ended or time.monotonic() >= self._deadline:
                 return
             else:
@@ -62,50 +52,55 @@ class Watcher:
 
     def summary(self) -> JsonObject:
         status = {name: value for name, value in self.status.items() if name != "pulses"}
-        return {"board": self.board, **status, "notices": self.notices()}
-
-    def notices(self) -> list[str]:
-        if not self._status:
-            return []
-        setup = self._status.setup
-        notices = {
-            "The sensor is simulated.": "simulated" in setup.converter,
-            "The model knows only simulated data.": setup.origin == "simulated",
-            "These times are not a board's.": setup.place != "board",
-            f"No alarm is raised for {', '.join(setup.harmless)}.": setup.harmless,
-        }
-        return [notice for notice, applies in notices.items() if applies]
+        return {"board": self.board, **status, "notices": self._notices}
 
     def _poll(self) -> None:
-        last_event, last_minute = self._events[-1].id if self._events else 0, self._minutes and self._minutes[-1].id
-        update = self._monitor.monitor_update(last_event, last_minute or 0)
-        self._status, self._ended, self._polled = update.status, update.ended, time.monotonic()
-        self._events += update.events
-        self._unreported += update.events
-        self._minutes += update.minutes
-        if update.status and not (self._seconds and self._seconds[-1] == update.status.second):
-            self._seconds.append(update.status.second)
-            self._expects_status = True
+        update = self._monitor.monitor_update(
+            *(rows[-1]["id"] if rows else 0 for rows in (self._events, self._minutes))
+        )
+        self._ended, self._polled = update.ended, time.monotonic()
+        self._events += (events := list(map(to_json, update.events)))
+        self._unreported += events
+        self._minutes += map(to_json, update.minutes)
+        if status := update.status:
+            if status.second.elapsed != self.status.get("elapsed"):
+                self._seconds.append({name: getattr(status.second, name) for name in _TRACED})
+            self.status = to_json(status) | {"pulses": (status.pulses / 10).tolist()}
+        elif self._to_service or self._seconds:
+            self.status = _without_reading("stopped", "it does not report: `pdedge logs` fetches the board's journal")
+        self._notices = _notices(status.setup) if status else []
         self._publish()
 
-    def _fetch_capture(self, event: StoredEvent) -> None:
-        if event.suffix and (content := self._monitor.monitor_capture(event.id)):
-            name = f"alarm-{event.id}-{event.time:.0f}{event.suffix}"
+    def _with_capture(self, event: JsonObject) -> JsonObject:
+        if event["suffix"] and (content := self._monitor.monitor_capture(event["id"])):
+            name = f"alarm-{event['id']}-{event['time']:.0f}{event['suffix']}"
             if not re.fullmatch(r"[\w-]+\.(png|npz)", name):
                 raise BoardError(f"expected the name of a capture, found {name!r}")
             write_atomically(self.folder / name, content)
-            self._captures[event] = name
+            event["capture"] = name
             self._publish()
-
-    def _with_capture(self, event: StoredEvent) -> JsonObject:
-        return to_json(event) | ({"capture": self._captures[event]} if event in self._captures else {})
+        return event
 
     def _publish(self) -> None:
         self.view = {
             **self.summary(),
             "pulses": self.status["pulses"],
-            "events": list(map(self._with_capture, self._events)),
-            "seconds": [{"rate": s.rate, "recurring": s.recurring, "latency_ms": s.latency_ms} for s in self._seconds],
-            "minutes": encode(list(self._minutes)),
+            "events": [event.copy() for event in self._events],
+            "seconds": list(self._seconds),
+            "minutes": list(self._minutes),
             "asked": time.time(),
         }
+
+
+def _without_reading(state: str, detail: str | None) -> JsonObject:
+    return {"state": state, "detail": detail, "alarms": None, "pulses": []}
+
+
+def _notices(setup: Setup) -> list[str]:
+    notices = {
+        "The sensor is simulated.": "simulated" in setup.converter,
+        "The model knows only simulated data.": setup.origin == "simulated",
+        "These times are not a board's.": setup.place != "board",
+        f"No alarm is raised for {', '.join(setup.harmless)}.": setup.harmless,
+    }
+    return [notice for notice, applies in notices.items() if applies]
