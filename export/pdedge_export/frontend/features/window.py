@@ -53,7 +53,7 @@ class Stages:
 
 
 def library(cpu: Cpu, slice_length: int) -> Library:
-    """`pdedge_device.features.FeatureExtractor` calls it. The window's length and the band are given then."""
+    """`pdedge_device.runtime.extractor` calls it. The window's length and the band are given then."""
     check_slice_length(slice_length)
     built = Library(cpu)
     stages, scratch = Stages(built, slice_length), Scratch(slice_length)
