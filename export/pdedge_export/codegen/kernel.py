@@ -19,7 +19,7 @@ from llvmlite import ir
 from numpy.typing import ArrayLike
 
 from pdedge_export.codegen.cpus import Cpu
-from pdedge_export.codegen.values import I32, Cursor, Emitter, Index, Kind, Pointer, Value, Variable
+from pdedge_export.codegen.values import I32, Emitter, Index, Kind, Pointer, Value, Variable
 
 
 class Library:
@@ -64,9 +64,6 @@ class Kernel(Emitter):
 
     def variable(self, initial: Value | float, kind: Kind = I32, count: int | None = None) -> Variable:
         return Variable(initial if isinstance(initial, Value) else self.constant(initial, kind, count))
-
-    def cursor(self, start: Pointer) -> Cursor:
-        return Cursor(start)
 
     def table(self, numbers: ArrayLike, kind: Kind) -> Pointer:
         """Read-only data inside the library."""

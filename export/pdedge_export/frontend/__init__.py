@@ -23,19 +23,14 @@ KERNELS: dict[Kind, Callable[[Cpu, Any], Library]] = {
 
 def host_resizer() -> Resizer:
     """The same resize that the board runs, compiled for this machine. Make one for each thread."""
-    return Resizer(_host_lanczos())
+    return Resizer(_for_host(lanczos.library))
 
 
 def host_extractor(settings: WaveformSettings) -> FeatureExtractor:
     """The same front end that the board runs, compiled for this machine. Make one for each thread."""
-    return FeatureExtractor(_host_features(settings.slice_length), settings)
+    return FeatureExtractor(_for_host(window.library, settings.slice_length), settings)
 
 
 @functools.cache
-def _host_lanczos() -> Path:
-    return toolchain.build(lanczos.library(host_cpu()))
-
-
-@functools.cache
-def _host_features(slice_length: int) -> Path:
-    return toolchain.build(window.library(host_cpu(), slice_length))
+def _for_host(library: Callable[..., Library], *sizes: int) -> Path:
+    return toolchain.build(library(host_cpu(), *sizes))

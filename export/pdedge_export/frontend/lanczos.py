@@ -7,7 +7,7 @@ from pdedge_device.runtime.lanczos import BANDS, FED, LOBES, ROWS_AT_ONCE, Plan
 from pdedge_export.codegen.cpus import Cpu
 from pdedge_export.codegen.kernel import Kernel, Library
 from pdedge_export.codegen.maths import factors, products
-from pdedge_export.codegen.values import F32, I16, I32, U8, Pointer, Value, folded, joined
+from pdedge_export.codegen.values import F32, I16, I32, U8, Cursor, Pointer, Value, folded, joined
 
 
 def library(cpu: Cpu) -> Library:
@@ -51,7 +51,7 @@ def _shrink_columns(k: Kernel, frame: Pointer, plan: Pointer, rows: Pointer) -> 
             sums = [k.variable(part) for part in (carry_in + start * (FED - 1)).load((FED - 1) * tile).split(lanes)]
             sums += [k.variable(0, I32, lanes) for _ in range(vectors)]
             blank = _blank_pairs(k, top + x, width, tile, pairs)
-            line = k.cursor(top + x + 2 * blank * width)
+            line = Cursor(top + x + 2 * blank * width)
             for pair in k.range(blank, pairs):
                 weight = factors(weights + pair * (2 * FED), FED * steps)
                 for step in range(steps):
@@ -90,7 +90,7 @@ def _shrink_rows(k: Kernel, rows: Pointer, plan: Pointer, image: Pointer, gain: 
         first = rows + plan[_field(plan, "first_columns") + x]
         weights = (plan + _field(plan, "column_weights") + x * taps).view(F32)
         sums = [k.variable(0, F32, lanes) for _ in range(ROWS_AT_ONCE)]
-        weight_at, *pixel_at = map(k.cursor, [weights, *(first + i * width for i in range(ROWS_AT_ONCE))])
+        weight_at, *pixel_at = map(Cursor, [weights, *(first + i * width for i in range(ROWS_AT_ONCE))])
         for _ in k.range(0, taps, lanes):
             weight = weight_at.take(lanes).load(lanes)
             for total, cursor in zip(sums, pixel_at, strict=True):

@@ -8,9 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from pdedge_export.model.parity import reference_runtime
-
-Floats = NDArray[np.float32]
+from pdedge_export.model.parity import Floats, reference_runtime
 
 INTEGER_OPERATORS = ("Conv", "Gemm")
 # For each operator, the inputs that hold weights, and their axis of output channels. torch's Gemm has transB = 1.

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdedge_export.codegen.kernel import Kernel
 from pdedge_export.codegen.maths import factors, products
-from pdedge_export.codegen.values import F32, I16, I32, Pointer, Variable
+from pdedge_export.codegen.values import F32, I16, I32, Cursor, Pointer, Variable
 from pdedge_export.compiler.lowering.program import Program
 from pdedge_export.compiler.lowering.tensor import Array, Axis, Operand, Tensor, View, advanced, merged_axes
 
@@ -70,7 +70,7 @@ def _accumulate(k: Kernel, sums: list[list[Variable]], rows: list[Pointer], weig
     group, unrolled = (16 // weights.kind.size, 8) if k.cpu.picks_lanes else (2, 2)
     for tap in k.grid(*(axis.size for axis in tap_axes)):
         places = [advanced([row, weights], tap_axes, tap) for row in rows]
-        factors_at, weights_at = [k.cursor(values) for values, _ in places], k.cursor(places[0][1])
+        factors_at, weights_at = [Cursor(values) for values, _ in places], Cursor(places[0][1])
         for _, steps in k.tiles(run.size, unrolled):
             for step in range(steps):
                 if step % group == 0:

@@ -12,6 +12,8 @@ from pdedge_export.compiler.lowering.tensor import Axis, Tensor, View, advanced,
 MOST_UNROLLED = 4
 ARITHMETIC_COST = 4  # of a typical formula, in loads
 
+Loops = tuple[list[Axis], list[Axis], Axis]  # those that are kept, those that are reduced, and the one in the lanes
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -39,18 +41,11 @@ def sweep(k: Kernel, out: View, tensor: Tensor, reduction: Reduction = SUM) -> N
     along = min([*reversed(kept), *reduced], key=cost)
     emit = _lanes_across_results if any(axis is along for axis in kept) else _lanes_within_result
     kept, reduced = ([axis for axis in axes if axis is not along] for axes in (kept, reduced))
-    emit(k, pointers, tensor, reduction, along, kept, reduced)
+    emit(k, pointers, tensor, reduction, (kept, reduced, along))
 
 
-def _lanes_across_results(
-    k: Kernel,
-    pointers: list[Pointer],
-    tensor: Tensor,
-    how: Reduction,
-    along: Axis,
-    kept: list[Axis],
-    reduced: list[Axis],
-) -> None:
+def _lanes_across_results(k: Kernel, pointers: list[Pointer], tensor: Tensor, how: Reduction, loops: Loops) -> None:
+    kept, reduced, along = loops
     for position in _positions(k, kept, most_unrolled=1):
         for start, count in k.tiles(along.size, 2 * k.cpu.lanes):
             out, *sources = advanced(pointers, [*kept, along], [*position, start])
@@ -62,15 +57,8 @@ def _lanes_across_results(
             _scatter(out, along.strides[0], total)
 
 
-def _lanes_within_result(
-    k: Kernel,
-    pointers: list[Pointer],
-    tensor: Tensor,
-    how: Reduction,
-    along: Axis,
-    kept: list[Axis],
-    reduced: list[Axis],
-) -> None:
+def _lanes_within_result(k: Kernel, pointers: list[Pointer], tensor: Tensor, how: Reduction, loops: Loops) -> None:
+    kept, reduced, along = loops
     width = min(2 * k.cpu.lanes, along.size)
     for position in _positions(k, kept, most_unrolled=1):
         out, *sources = advanced(pointers, kept, position)

@@ -1,6 +1,7 @@
 """LSTM and GRU. The inputs of all steps are projected in one product; only the state's share runs step by step."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,8 @@ Cell = Callable[[Program, Tensor, Tensor, list[View]], None]
 
 
 @operator("LSTM")
-def lstm(
-    program: Program,
-    x: Tensor,
-    weights: Array,
-    recurrent_weights: Array,
-    bias: Array | None = None,
-    lengths: None = None,
-    hidden: Operand | None = None,
-    memory: Operand | None = None,
-    **attributes: Any,
-) -> list[Tensor]:
-    require(lengths is None, "a sequence length")
-    return _recur(program, _lstm_cell, x, weights, recurrent_weights, bias, [hidden, memory], **attributes)
+def lstm(program: Program, *inputs: Any, **attributes: Any) -> list[Tensor]:
+    return _recur(program, _lstm_cell, 2, *inputs, **attributes)
 
 
 def _lstm_cell(program: Program, given: Tensor, recalled: Tensor, states: list[View]) -> None:
@@ -41,20 +31,9 @@ def _lstm_cell(program: Program, given: Tensor, recalled: Tensor, states: list[V
 
 
 @operator("GRU")
-def gru(
-    program: Program,
-    x: Tensor,
-    weights: Array,
-    recurrent_weights: Array,
-    bias: Array | None = None,
-    lengths: None = None,
-    hidden: Operand | None = None,
-    *,
-    linear_before_reset: int = 0,
-    **attributes: Any,
-) -> list[Tensor]:
-    require(lengths is None and linear_before_reset, "a sequence length, or a reset ahead of the product,")
-    return _recur(program, _gru_cell, x, weights, recurrent_weights, bias, [hidden], **attributes)
+def gru(program: Program, *inputs: Any, linear_before_reset: int = 0, **attributes: Any) -> list[Tensor]:
+    require(linear_before_reset, "a reset ahead of the product")
+    return _recur(program, _gru_cell, 1, *inputs, **attributes)
 
 
 def _gru_cell(program: Program, given: Tensor, recalled: Tensor, states: list[View]) -> None:
@@ -70,22 +49,24 @@ def _gru_cell(program: Program, given: Tensor, recalled: Tensor, states: list[Vi
 def _recur(
     program: Program,
     cell: Cell,
+    state_count: int,
     x: Tensor,
     weights: Array,
     recurrent_weights: Array,
-    bias: Array | None,
-    initial: list[Operand | None],
-    *,
+    bias: Array | None = None,
+    lengths: None = None,
+    *initial: Operand | None,
     hidden_size: int,
     direction: str = "forward",
 ) -> list[Tensor]:
     """The output of every step, as (step, direction, batch, unit), and then the final states."""
+    require(lengths is None and len(initial) <= state_count, "a sequence length, or a peephole,")
     (steps, batch, _), (directions, width, _) = x.shape, weights.shape
     require(directions == {"forward": 1, "bidirectional": 2}.get(direction), f"the direction {direction!r}")
     bias = np.zeros((directions, 2 * width)) if bias is None else bias
     out = program.allocate((steps, directions, batch, hidden_size))
-    states = [program.allocate((directions, batch, hidden_size)) for _ in initial]
-    for state, value in zip(states, initial, strict=True):
+    states = [program.allocate((directions, batch, hidden_size)) for _ in range(state_count)]
+    for state, value in zip_longest(states, initial):
         program.assign(state, np.zeros(()) if value is None else value)
 
     def by_gate(sums: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """The front end gives each vector lane a slice of its own, so its memory is a list of rows: one register a sample."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -32,7 +30,7 @@ class Rows:
     def width(self) -> int:
         return self.start.kernel.cpu.lanes * 4 // self.start.kind.size
 
-    def __add__(self, row: Index) -> Rows:
+    def __add__(self, row: Index) -> "Rows":
         return Rows(self.start + row * self.width)
 
     def __getitem__(self, row: Index) -> Value:

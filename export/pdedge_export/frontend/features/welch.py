@@ -42,7 +42,7 @@ def welch(library: Library, length: int) -> Kernel:
 def _first_pass(k: Kernel, segments: list[Rows], taper: list[float], spectrum: Rows) -> None:
     """Takes off each segment's mean and tapers it on the way."""
     means = [_mean(k, segment, len(taper)) for segment in segments]
-    weights = k.cursor(k.table(np.pad(taper, (0, POINTS - len(taper))).reshape(4, QUARTER).T, F32))
+    weights = Cursor(k.table(np.pad(taper, (0, POINTS - len(taper))).reshape(4, QUARTER).T, F32))
     turns = _turns(k, POINTS)
     zero = k.constant(0, F32, spectrum.width)
     for index in k.range(QUARTER):
@@ -86,7 +86,7 @@ def _butterfly(a: Complex, b: Complex, c: Complex, d: Complex) -> list[Complex]:
 
 def _turns(k: Kernel, size: int) -> Cursor:
     turns = np.exp(-2j * np.pi / size * np.outer(range(size // 4), range(4)))
-    return k.cursor(k.table(turns.view(float), F32))
+    return Cursor(k.table(turns.view(float), F32))
 
 
 def _twiddles(turns: Cursor) -> list[Complex]:
