@@ -1,7 +1,5 @@
 """A release: the device package, compiled models, a profile and any overlay, named by a hash of their content."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -24,7 +22,7 @@ class FileDigest(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, content: bytes) -> FileDigest:
+    def of(cls, content: bytes) -> "FileDigest":
         return cls(hashlib.sha256(content).hexdigest(), len(content))
 
     def is_at(self, path: Path) -> bool:
@@ -74,12 +72,8 @@ def installed_models() -> dict[str, Path]:
     return {folder.name: folder for folder in sorted((HOME / MODELS).glob("*")) if (HOME / RECORD).exists()}
 
 
-def installed_profile() -> Profile:
-    return profile_in(HOME)
-
-
-def profile_in(folder: Path) -> Profile:
-    path = folder / PROFILE
+def installed_profile(folder: Path | None = None) -> Profile:
+    path = (folder or HOME) / PROFILE
     return decode(Profile, json.loads(path.read_bytes())) if path.exists() else Profile()
 
 

@@ -6,8 +6,6 @@ The payload ends with the slot, so a small frame does not wait for idle samples;
 Odd frames travel upside down, which keeps a run of dark images from charging a coupling capacitor.
 """
 
-from __future__ import annotations
-
 import binascii
 import struct
 from typing import NamedTuple
@@ -37,7 +35,7 @@ class Payload(NamedTuple):
     zero: float
 
     @classmethod
-    def of(cls, values: Codes) -> Payload:
+    def of(cls, values: Codes) -> "Payload":
         least, most = float(values.min()), float(values.max())
         scale = (most - least) / (HIGH - LOW)
         steps = np.subtract(values, least, dtype=np.float32)

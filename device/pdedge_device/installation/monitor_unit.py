@@ -11,19 +11,23 @@ from pdedge_device.system.systemd import BOOT_UNITS, PYNQ_PYTHON, systemctl
 UNIT = "pdedge-monitor.service"
 START_DEADLINE, STOP_DEADLINE = 90, 15  # seconds; the first runs until the monitor's first reading
 
-# The unit names no release. So one rename switches both, and a release without a monitor starts none.
-_TEXT = """[Unit]
+
+def _text(root: Path) -> str:
+    """The unit names no release. So one rename switches both, and a release without a monitor starts none."""
+    words = (*PYNQ_PYTHON, "-m", "pdedge_device", "monitor")
+    command = " ".join(json.dumps(word).replace("$", "$$") for word in words)
+    return f"""[Unit]
 Description=pdedge partial-discharge monitor
-After={after}
-ConditionPathExists={root}/current/{settings}
+After={" ".join(BOOT_UNITS)}
+ConditionPathExists={root}/current/{MONITOR}
 StartLimitIntervalSec=0
 
 [Service]
 Type=notify
 Environment="PDEDGE_ROOT={root}" OPENBLAS_NUM_THREADS=1
 ExecStart={command}
-TimeoutStartSec={start}
-TimeoutStopSec={stop}
+TimeoutStartSec={START_DEADLINE}
+TimeoutStopSec={STOP_DEADLINE}
 SuccessExitStatus=130
 WatchdogSec=30
 WatchdogSignal=SIGTERM
@@ -42,16 +46,7 @@ class MonitorUnit:
         self._root, self._unit = root, root / UNIT
 
     def install(self) -> None:
-        words = (*PYNQ_PYTHON, "-m", "pdedge_device", "monitor")
-        text = _TEXT.format(
-            after=" ".join(BOOT_UNITS),
-            root=self._root,
-            settings=MONITOR,
-            command=" ".join(json.dumps(word).replace("$", "$$") for word in words),
-            start=START_DEADLINE,
-            stop=STOP_DEADLINE,
-        )
-        write_atomically(self._unit, text)
+        write_atomically(self._unit, _text(self._root))
         _demand("enable", str(self._unit))
 
     def start(self) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import CheckError, InputError
 from pdedge_device.files import write_atomically
-from pdedge_device.release import RECORD, RELEASE, FileDigest, Release, profile_in
+from pdedge_device.release import RECORD, RELEASE, FileDigest, Release, installed_profile
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Slot:
 
     @property
     def profile(self) -> Profile:
-        return profile_in(self.folder)
+        return installed_profile(self.folder)
 
     def verify(self) -> None:
         if damaged := self.release.damaged(self.folder):

@@ -12,7 +12,6 @@ import numpy as np
 
 _ZYNQ_CPU_CLOCK = "/sys/kernel/debug/clk/cpu_6or4x/clk_rate"
 
-
 Place = Literal["board", "emulator", "host"]
 
 
