@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import platformdirs
 
 from pdedge.boards.client import Client
 from pdedge.boards.link import Link, ProcessLink
 from pdedge.boards.remote import connect_to_release, target_for
+from pdedge.classifying.model import Model
 from pdedge.profiles import load_profile
 from pdedge_device.converter import Codes
 from pdedge_device.converter.profile import Profile
@@ -22,20 +22,17 @@ from pdedge_device.replay.latency import Outcome
 from pdedge_device.replay.rig import Deployment, Rig
 from pdedge_device.simulator import analog
 
-if TYPE_CHECKING:
-    from pdedge.classifying.model import Model
-
 
 class Board(Rig):
     def __init__(self, address: str, client: Client, profile: Profile | None) -> None:
         super().__init__(client, profile)
         self.address = address
 
-    def deploy(self, model: "Model") -> Deployment:
+    def deploy(self, model: Model) -> Deployment:
         folder = model.compiled(target_for(self.machine.architecture))
         return Deployment(model.path.stem, folder, model.runtime)
 
-    def replay(self, model: "Model", inputs: Iterable[Codes], keep: int = 0) -> Iterator[Outcome]:
+    def replay(self, model: Model, inputs: Iterable[Codes], keep: int = 0) -> Iterator[Outcome]:
         """What becomes of each image or record. The first `keep` outcomes hold what was sent and received."""
         deployed = self.deploy(model)
         return self.send(deployed, (self.fit(deployed, model.read(values)) for values in inputs), keep)

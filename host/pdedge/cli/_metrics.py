@@ -1,7 +1,5 @@
 """The tables that `train` and `evaluate` share."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import click
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
 SHOWN_ERRORS = 10
 
 
-def print_evaluation(title: str, result: Evaluation) -> None:
+def print_evaluation(title: str, result: "Evaluation") -> None:
     low, high = result.interval
     click.echo(f"{title}{' (simulated data)' * result.simulated_data}: {result.correct} of {result.total} correct")
     click.echo(f"accuracy {result.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}), macro F1 {result.macro_f1:.2%}")

@@ -1,7 +1,4 @@
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
@@ -11,22 +8,19 @@ from pdedge.cli._metrics import print_evaluation
 from pdedge.cli._output import note, print_json
 from pdedge_device.errors import InputError
 
-if TYPE_CHECKING:
-    from pdedge.reading.waveforms import ReadOptions
-
 
 @click.command()
 @click.argument("data", type=_options.PATH)
 @_options.model
 @_options.as_json
 @_options.waveform_options
-def evaluate(data: Path, model: str | None, as_json: bool, reading: ReadOptions) -> None:
+def evaluate(as_json: bool, **choices: Any) -> None:
     """Measure a model on every file of a labelled set.
 
     DATA is <class>/<file> or <class>/<source>/<file>, as a folder or a zip, or a CSV of paths and labels.
     A bad file is reported and the rest go on; the exit status is then 2.
     """
-    result = pdedge.evaluate(data, model, reading=reading)
+    result = pdedge.evaluate(**choices)
     for text in (*(f"error: {error}" for error in result.unreadable), *result.notes):
         note(text)
     if as_json:

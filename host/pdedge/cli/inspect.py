@@ -1,15 +1,12 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import print_json, print_table
-from pdedge_device.records import decode
-
-if TYPE_CHECKING:
-    from pdedge.exporting import Inspection
+from pdedge_device.manifest import Manifest
+from pdedge_device.records import JsonObject, decode
 
 
 @click.command()
@@ -18,19 +15,17 @@ if TYPE_CHECKING:
 @_options.as_json
 def inspect(model: str | None, target: str, as_json: bool) -> None:
     """Show a model's classes, origin, accuracy, cost and memory."""
-    from pdedge.exporting import Inspection
-
     facts = pdedge.inspect(model or "micro-cnn", target)
     if as_json:
         print_json(facts)
     else:
-        print_table(_rows(decode(Inspection, facts)))
+        print_table(_rows(facts))
 
 
-def _rows(facts: "Inspection") -> Iterator[tuple[str, str]]:
-    manifest = facts.manifest
+def _rows(facts: JsonObject) -> Iterator[tuple[str, str]]:
+    manifest = decode(Manifest, facts)
     data = "simulated data" if manifest.origin == "simulated" else "a user's data"
-    yield "file", facts.file
+    yield "file", facts["file"]
     yield "architecture", manifest.architecture
     yield "classes", ", ".join(manifest.classes)
     yield "trained on", data
@@ -41,6 +36,6 @@ def _rows(facts: "Inspection") -> Iterator[tuple[str, str]]:
         yield "window", f"{waveform.window:,} samples at {rate}"
     if parameters := manifest.training.get("parameters"):
         yield "parameters", f"{parameters:,}"
-    yield "MACs", f"{facts.macs:,}"
-    for part, size in facts.memory_bytes.items():
-        yield part, f"{size / 1000:,.0f} kB on {facts.target}"
+    yield "MACs", f"{facts['macs']:,}"
+    for part, size in facts["memory_bytes"].items():
+        yield part, f"{size / 1000:,.0f} kB on {facts['target']}"

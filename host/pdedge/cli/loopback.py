@@ -1,14 +1,11 @@
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
-
-if TYPE_CHECKING:
-    from pdedge.loopback_testing.result import Validation
 
 
 @click.command()
@@ -27,20 +24,16 @@ def loopback(as_json: bool, **settings: Any) -> None:
     if as_json:
         print_json(validation.as_dict())
     else:
-        _print(validation)
+        click.echo(f"Taken on {validation.where}.\n{validation.scope}\n")
+        rows = [
+            (each.title, each.reading, each.limit, each.verdict + f": {each.method}" * (each.value is None))
+            for each in validation.figures.values()
+        ]
+        print_table(rows, ("figure", "measured", "limit", "verdict"))
+        click.echo("\nPASS" if validation.passed else "\nFAIL")
+        for finding in validation.findings:
+            click.echo(f"{finding.cause}: {finding.evidence}\n  remedy: {finding.remedy}")
     note(f"wrote loopback.html, loopback.json and loopback.xml in {validation.folder}")
     if validation.calibration_file:
         note(f"the board keeps the calibration in {validation.calibration_file}")
     sys.exit(0 if validation.passed else 1)
-
-
-def _print(validation: "Validation") -> None:
-    click.echo(f"Taken on {validation.where}.\n{validation.scope}\n")
-    rows = [
-        (figure.title, figure.reading, figure.limit, figure.verdict + f": {figure.method}" * (figure.value is None))
-        for figure in validation.figures.values()
-    ]
-    print_table(rows, ("figure", "measured", "limit", "verdict"))
-    click.echo("\nPASS" if validation.passed else "\nFAIL")
-    for finding in validation.findings:
-        click.echo(f"{finding.cause}: {finding.evidence}\n  remedy: {finding.remedy}")

@@ -1,16 +1,10 @@
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
-
-if TYPE_CHECKING:
-    from pdedge.reading.waveforms import ReadOptions
 
 
 @click.command()
@@ -25,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--window", type=int, metavar="SAMPLES", help="Waveforms: samples to a decision.")
 @_options.as_json
 @_options.waveform_options
-def study(name: str, data: Path, as_json: bool, reading: ReadOptions, **choices: Any) -> None:
+def study(as_json: bool, **choices: Any) -> None:
     """Repeat one of the papers' comparisons on your data.
 
     \b
@@ -40,7 +34,7 @@ def study(name: str, data: Path, as_json: bool, reading: ReadOptions, **choices:
     from pdedge_device.records import decode
 
     given = {option: value for option, value in choices.items() if value is not None}
-    plain = pdedge.study(name, data, reading=reading, tell=note, **given)
+    plain = pdedge.study(tell=note, **given)
     result = decode(StudyResult, plain)
     if as_json:
         print_json(plain)

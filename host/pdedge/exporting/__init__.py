@@ -1,6 +1,5 @@
 """A model's parts as plain files, and its vital figures."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +8,11 @@ import onnx
 
 from pdedge.classifying.model import Model, load
 from pdedge_device.files import StrPath, replacing, write_atomically
-from pdedge_device.manifest import Kind, Manifest
-from pdedge_device.records import Inline, JsonObject, to_json
+from pdedge_device.records import JsonObject, to_json
 from pdedge_device.runtime.description import FRONT_END, NETWORK, WEIGHTS, describe
 from pdedge_export.model.file import FLOAT_GRAPH, FORMAT, INT8_GRAPH
 
 BOARD = "cortex-a9"
-
-
-@dataclass(frozen=True)
-class Inspection:
-    file: str
-    version: int
-    kind: Kind
-    manifest: Inline[Manifest]
-    macs: int
-    target: str
-    memory_bytes: dict[str, int]
 
 
 def export(model: StrPath | Model, output: StrPath, target: str = BOARD) -> list[Path]:
@@ -53,4 +40,5 @@ def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonOb
         "weights": (folder / WEIGHTS).stat().st_size,
         "activations": built.layout.scratch_bytes,
     }
-    return to_json(Inspection(str(loaded.path), FORMAT.version, manifest.kind, manifest, built.macs, target, sizes))
+    about = {"file": str(loaded.path), "version": FORMAT.version, "kind": manifest.kind}
+    return about | to_json(manifest) | {"macs": built.macs, "target": target, "memory_bytes": sizes}

@@ -15,6 +15,8 @@ from pdedge.loopback_testing.tabulation import tabulate_figures
 from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.records import Format, JsonObject, copied
 
+JUNIT_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
 
 @dataclass(frozen=True)
 class StoredFigure:
@@ -118,12 +120,7 @@ class Validation:
             if figure.failed:
                 ElementTree.SubElement(case, "failure", message=describe(figure))
             ElementTree.SubElement(case, "system-out").text = f"{figure.reading} ({figure.method})"
-        for attribute, tag in {
-            "tests": "testcase",
-            "failures": "failure",
-            "errors": "error",
-            "skipped": "skipped",
-        }.items():
+        for attribute, tag in JUNIT_COUNTS.items():
             suite.set(attribute, str(len(suite.findall(f".//{tag}"))))
         ElementTree.indent(root)
         document: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
