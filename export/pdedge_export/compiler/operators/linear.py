@@ -12,9 +12,8 @@ from pdedge_export.compiler.lowering.program import Program
 from pdedge_export.compiler.lowering.sweep import SUM
 from pdedge_export.compiler.lowering.tensor import Array, Operand, Quantized, Tensor
 from pdedge_export.compiler.operators.quantization import dequantized
-from pdedge_export.compiler.operators.shapes import transpose
+from pdedge_export.compiler.operators.shapes import channels_last, transpose, windows
 from pdedge_export.compiler.operators.table import operator, require
-from pdedge_export.compiler.operators.windows import channels_last, windows
 
 Input: TypeAlias = Operand | Quantized
 Layer: TypeAlias = Callable[[Tensor, Array, Array], Tensor]
