@@ -15,12 +15,13 @@ from pdedge_device.runtime.description import MemoryLayout, Place
 from pdedge_export.codegen.cpus import Cpu
 from pdedge_export.codegen.kernel import Library
 from pdedge_export.compiler.lowering.program import Program, check_size
-from pdedge_export.compiler.lowering.tensor import Quantized, Tensor, View
+from pdedge_export.compiler.lowering.tensor import Quantized, Tensor
 from pdedge_export.compiler.operators import OPERATORS
 from pdedge_export.compiler.operators.quantization import dequantized
 
 OPSETS = range(13, 21)
 MOST_NODES = 5000
+INTEGER_OPERATORS = ("Conv", "Gemm")  # the others get their inputs as floats
 
 # numpy's complaints about shapes, and Python's about arguments, are how a malformed node shows itself.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError, RecursionError)
@@ -86,23 +87,22 @@ def _lower(graph: onnx.GraphProto, program: Program) -> Lowered:
     with program.stage():
         for output in graph.output:
             result = dequantized(program, values[output.name])
-            outputs[output.name] = _place(out := program.allocate(result.shape))
-            program.assign(out, result)
+            program.assign(out := program.allocate(result.shape), result)
+            outputs[output.name] = Place(out.start, out.shape)
     program.finish()
-    layout = MemoryLayout(program.scratch_bytes, _place(source), outputs)
+    layout = MemoryLayout(program.scratch_bytes, Place(source.start, source.shape), outputs)
     return Lowered(program.library, bytes(program.weights), layout, program.macs)
 
 
 def _apply(program: Program, node: onnx.NodeProto, values: dict[str, Any]) -> list[Any]:
-    operator = OPERATORS[node.op_type]
     try:
         inputs = [values[name] for name in node.input]
-        if not operator.takes_quantized:
+        if node.op_type not in INTEGER_OPERATORS:
             inputs = [dequantized(program, value) for value in inputs]
         attributes = {attribute.name: _attribute(attribute) for attribute in node.attribute}
         if node.op_type == "Split":
             attributes["num_outputs"] = len(node.output)
-        results = operator.lower(program, *inputs, **attributes)
+        results = OPERATORS[node.op_type](program, *inputs, **attributes)
     except (InputError, *MALFORMED) as error:
         raise InputError(f"cannot compile {node.op_type} {node.name!r}: {error}") from error
     results = results if isinstance(results, list) else [results]
@@ -126,7 +126,3 @@ def _attribute(attribute: onnx.AttributeProto) -> Any:
     if isinstance(value, onnx.TensorProto):
         return _array(value)
     return value.decode() if isinstance(value, bytes) else value
-
-
-def _place(view: View) -> Place:
-    return Place(view.start, view.shape)

@@ -39,7 +39,7 @@ def _run_layer(program: Program, layer: Layer, x: Input, weights: Input, bias: I
     return program.pointwise(lambda total, step: total.to(F32) * step, sums, scale)
 
 
-@operator("Conv", takes_quantized=True)
+@operator("Conv")
 def convolve(
     program: Program, x: Input, weights: Input, bias: Input | None = None, *, group: int = 1, **geometry: Any
 ) -> Tensor:
@@ -69,7 +69,7 @@ def _depthwise(program: Program, taps: Tensor, weights: Array, bias: Array) -> T
     return program.pointwise(lambda total, offset: total + offset, sums, bias)
 
 
-@operator("Gemm", takes_quantized=True)
+@operator("Gemm")
 def dense(
     program: Program,
     x: Input,

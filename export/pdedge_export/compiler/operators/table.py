@@ -4,26 +4,18 @@ An input is a Tensor, or a numpy array if it is constant. An attribute that is n
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pdedge_device.errors import InputError
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
-
-@dataclass(frozen=True)
-class Operator:
-    lower: Callable[..., Any]
-    takes_quantized: bool
+OPERATORS: dict[str, Callable[..., Any]] = {}
 
 
-OPERATORS: dict[str, Operator] = {}
-
-
-def operator(name: str, *, takes_quantized: bool = False) -> Callable[[Lowering], Lowering]:
+def operator(name: str) -> Callable[[Lowering], Lowering]:
     def register(lower: Lowering) -> Lowering:
-        OPERATORS[name] = Operator(lower, takes_quantized)
+        OPERATORS[name] = lower
         return lower
 
     return register
