@@ -10,8 +10,7 @@ from pdedge_device.features import PERCENTILES
 from pdedge_export.codegen.kernel import Kernel, Library
 from pdedge_export.codegen.maths import ROUNDER, rounded
 from pdedge_export.codegen.values import F32, I16, I32, Value
-from pdedge_export.frontend.features.gather import GRAIN
-from pdedge_export.frontend.features.rows import Row, Rows
+from pdedge_export.frontend.features.rows import GRAIN, Row, Rows
 
 LEVELS = 65_520  # keys across a slice's range, with room for rounding
 FIRST_BLOCK = 16

@@ -7,6 +7,8 @@ from enum import IntEnum
 from pdedge_device.features import FEATURE_NAMES
 from pdedge_export.codegen.values import Index, Pointer, Value
 
+GRAIN = 8  # slices and warm-ups are multiples of this
+
 
 class Row(IntEnum):
     """The rows of a summary. The features come first, in their order; the others pass between kernels."""

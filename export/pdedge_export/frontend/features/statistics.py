@@ -3,8 +3,7 @@
 from pdedge_export.codegen.kernel import Kernel, Library
 from pdedge_export.codegen.maths import sqrt
 from pdedge_export.codegen.values import F32, Value
-from pdedge_export.frontend.features.gather import GRAIN
-from pdedge_export.frontend.features.rows import Row, Rows, combined
+from pdedge_export.frontend.features.rows import GRAIN, Row, Rows, combined
 
 FLAT = 1e-6  # a spread this small, as a fraction of the model's scale, is no signal
 LARGEST = 1e15  # features saturate here, so that their squares stay finite

@@ -10,7 +10,7 @@ from pdedge_device.features import FEATURE_NAMES, check_slice_length
 from pdedge_export.codegen.cpus import Cpu
 from pdedge_export.codegen.kernel import Kernel, Library
 from pdedge_export.codegen.values import F32, I16, I32, U8, Kind, Pointer, Value
-from pdedge_export.frontend.features import butterworth, gather, peaks, percentiles, statistics, welch
+from pdedge_export.frontend.features import filtering, peaks, percentiles, statistics, welch
 from pdedge_export.frontend.features.rows import Row, Rows
 
 FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR
@@ -35,15 +35,15 @@ class Scratch:
         return self.work + max(welch.SCRATCH_ROWS, self.length // 2) + 1
 
     def copy(self, warm_up: Value) -> Value:
-        return 2 * warm_up + self.slices + max(self.length, welch.POINTS) + gather.TILE
+        return 2 * warm_up + self.slices + max(self.length, welch.POINTS) + filtering.TILE
 
     def end(self, warm_up: Value) -> Value:
-        return self.copy(warm_up) + warm_up + self.length + gather.TILE
+        return self.copy(warm_up) + warm_up + self.length + filtering.TILE
 
 
 class Stages:
     def __init__(self, library: Library, length: int) -> None:
-        self.forward, self.backward = butterworth.sweep(library, 1), butterworth.sweep(library, -1)
+        self.forward, self.backward = filtering.sweep(library, 1), filtering.sweep(library, -1)
         self.statistics = statistics.statistics(library, length)
         self.quantise = percentiles.quantise(library, length)
         self.sort = percentiles.sort(library, length)
@@ -67,7 +67,7 @@ def library(cpu: Cpu, slice_length: int) -> Library:
 
 def _features(built: Library, stages: Stages, scratch: Scratch, kind: Kind) -> None:
     length, lanes = scratch.length, built.cpu.lanes
-    extend, turn = gather.extend(built, kind), gather.gather(built, kind, length)
+    extend, turn = filtering.extend(built, kind), filtering.gather(built, kind, length)
     parameters: list[Kind | list[Kind]] = [[kind], [F32], [F32], [F32], I32, I32, I32, F32, F32, F32]
     with built.kernel(f"features_{kind.dtype}", *parameters) as k, _flushing_denormals(k):
         samples, features, memory, sections, section_count, warm_up, slices, *scaling = k.arguments
@@ -81,7 +81,7 @@ def _features(built: Library, stages: Stages, scratch: Scratch, kind: Kind) -> N
 
         for group in k.range(0, slices, 2 * lanes):
             for first, half_keys, summary in halves(group):
-                start, count = first * length - warm_up, 2 * warm_up + lanes * length + gather.TILE
+                start, count = first * length - warm_up, 2 * warm_up + lanes * length + filtering.TILE
                 inside = (start >= 0) & (start + count <= slices * length)
                 with k.when(inside):
                     k.run(turn, samples + start, padded, summary, warm_up)
