@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from llvmlite import ir
 
@@ -16,23 +15,14 @@ from pdedge_export.frontend.features.rows import Row, Rows
 FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR
 
 
-@dataclass(frozen=True)
 class Scratch:
     """Where each buffer starts, in rows. The caller supplies the memory, so the library needs no allocator."""
 
-    length: int
-
-    @property
-    def keys(self) -> int:
-        return 2 * Row.COUNT
-
-    @property
-    def work(self) -> int:
-        return self.keys + percentiles.key_rows(self.length)
-
-    @property
-    def slices(self) -> int:
-        return self.work + max(welch.SCRATCH_ROWS, self.length // 2) + 1
+    def __init__(self, length: int) -> None:
+        self.length = length
+        self.keys = 2 * Row.COUNT
+        self.work = self.keys + percentiles.key_rows(length)
+        self.slices = self.work + max(welch.SCRATCH_ROWS, length // 2) + 1
 
     def copy(self, warm_up: Value) -> Value:
         return 2 * warm_up + self.slices + max(self.length, welch.POINTS) + filtering.TILE
