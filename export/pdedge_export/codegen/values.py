@@ -34,7 +34,7 @@ class Kind:
         return f"{self.letter}{self.size}"
 
     def llvm(self, count: int | None = None) -> Any:
-        lane = {32: ir.FloatType(), 64: ir.DoubleType()}[self.bits] if self.is_float else ir.IntType(self.bits)
+        lane = ir.FloatType() if self.is_float else ir.IntType(self.bits)
         return ir.VectorType(lane, count) if count else lane
 
 
@@ -221,9 +221,7 @@ class Value:
     def to(self, kind: Kind) -> Value:
         """Converts as C does: a float loses its fraction, a narrower integer its high bits."""
         signed = self.kind.letter == "i"
-        if self.kind.is_float and kind.is_float:
-            name = "fpext" if kind.bits > self.kind.bits else "fptrunc"
-        elif self.kind.is_float:
+        if self.kind.is_float:
             name = "fptosi" if kind.letter == "i" else "fptoui"
         elif kind.is_float:
             name = "sitofp" if signed else "uitofp"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -95,9 +95,8 @@ class Tensor:
     def __getitem__(self, index: Any) -> Tensor:
         return self.arranged(lambda cells: cells[index])
 
-    def transposed(self, order: Iterable[int]) -> Tensor:
-        axes = tuple(order)
-        return self.arranged(lambda cells: cells.transpose(axes))
+    def transposed(self, order: Sequence[int]) -> Tensor:
+        return self.arranged(lambda cells: cells.transpose(order))
 
     def moved(self, axis: int, to: int) -> Tensor:
         return self.arranged(lambda cells: np.moveaxis(cells, axis, to))
