@@ -1,8 +1,7 @@
 import pytest
 import torch
 
-from pdedge_models.full_size_cnn import FullSizeCNN
-from pdedge_models.micro_cnn import MicroCNN
+from pdedge_models.micro_cnn import FullSizeCNN, MicroCNN
 from pdedge_models.mobile_networks import ShuffleUnit, mobilenet_v2, resnet_18, shufflenet_v2
 
 

@@ -13,8 +13,7 @@ from pdedge.support.parallel import on_all_cores
 from pdedge.training.architecture import FitChoices, Labelled
 from pdedge.training.fitting import Examples, Recipe
 from pdedge.training.micro_cnn.architecture import MicroCNNTraining, Pattern
-from pdedge_models.full_size_cnn import FullSizeCNN
-from pdedge_models.micro_cnn import MicroCNN
+from pdedge_models.micro_cnn import FullSizeCNN, MicroCNN
 from pdedge_models.mobile_networks import mobilenet_v2, resnet_18, shufflenet_v2
 
 NETWORKS: dict[str, Callable[[int], nn.Module]] = {
