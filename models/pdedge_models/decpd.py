@@ -98,13 +98,11 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = heads
         self.query, self.key, self.value, self.merge = (nn.Linear(width, width) for _ in range(4))
-        self.softmax = nn.Softmax(-1)
 
     def weights(self, sequence: Tensor) -> Tensor:
         """(batch, heads, steps, steps): how much each step takes from each other step."""
         query, key = self._by_head(self.query(sequence)), self._by_head(self.key(sequence))
-        weights: Tensor = self.softmax(query @ key.transpose(2, 3) * (self.query.in_features / self.heads) ** -0.5)
-        return weights
+        return torch.softmax(query @ key.transpose(2, 3) * (self.query.in_features / self.heads) ** -0.5, -1)
 
     def forward(self, sequence: Tensor) -> Tensor:
         gathered = self.weights(sequence) @ self._by_head(self.value(sequence))
