@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from pdedge.flashing.building import Package
@@ -41,9 +42,7 @@ def add_to_mounted(folder: Path, package: Package) -> None:
     if not folder.is_dir():
         raise InputError(f"expected the folder where the card's PYNQ partition is mounted, or --image, found {folder}")
     present = {path.name.lower(): path for path in folder.iterdir()}
-    _check_is_boot(set(present), str(folder))
-    script = present["boot.py"].read_bytes() if "boot.py" in present else None
-    for name, content in _additions(set(present), script, package).items():
+    for name, content in _additions(set(present), lambda: present["boot.py"].read_bytes(), package, folder).items():
         path = present.get(name, folder / name)
         write_atomically(path, content)
         if path.read_bytes() != content:
@@ -56,16 +55,20 @@ def add_to_filesystem(partition: Path, package: Package, source: str) -> None:
         line.removeprefix("::/").lower()
         for line in _mtools("mdir", partition, source, "-ab", "::").decode().splitlines()
     }
-    _check_is_boot(present, source)
-    script = _mtools("mcopy", partition, source, "::boot.py", "-") if "boot.py" in present else None
+    additions = _additions(present, lambda: _mtools("mcopy", partition, source, "::boot.py", "-"), package, source)
     with tempfile.TemporaryDirectory() as scratch:
-        for name, content in _additions(present, script, package).items():
+        for name, content in additions.items():
             (path := Path(scratch) / name).write_bytes(content)
             _mtools("mcopy", partition, source, "-o", str(path), "::")
 
 
-def _additions(present: set[str], script: bytes | None, package: Package) -> dict[str, bytes]:
+def _additions(
+    present: set[str], read_script: Callable[[], bytes], package: Package, source: object
+) -> dict[str, bytes]:
     """In an order that leaves a working card wherever it is cut short."""
+    if "boot.bin" not in present:
+        raise InputError(f"{source}: expected PYNQ's boot partition, found no BOOT.BIN in it")
+    script = read_script() if "boot.py" in present else None
     files = {BUNDLE: package.bundle()}
     if script and _SIGNATURE.encode() in script:
         return files
@@ -75,11 +78,6 @@ def _additions(present: set[str], script: bytes | None, package: Package) -> dic
         files[own] = script
     ours = _BOOT_SCRIPT.format(signature=_SIGNATURE, own=own, bundle=BUNDLE, command=[*_INSTALL, *PYNQ_PYTHON])
     return {**files, "boot.py": ours.encode()}
-
-
-def _check_is_boot(present: set[str], source: str) -> None:
-    if "boot.bin" not in present:
-        raise InputError(f"{source}: expected PYNQ's boot partition, found no BOOT.BIN in it")
 
 
 def _mtools(tool: str, partition: Path, source: str, *arguments: str) -> bytes:
