@@ -35,9 +35,9 @@ def reference_runtime(graph: bytes) -> Network:
     return lambda one: dict(zip(names, session.run(names, {"input": one[np.newaxis]}), strict=True))
 
 
-def outputs_of(network: Network, inputs: Iterable[Floats], name: str = "logits") -> Floats:
-    """One row an input."""
-    return np.stack([network(one)[name].flatten() for one in inputs])
+def outputs_of(network: Network, inputs: Iterable[Floats]) -> Floats:
+    """The logits, one row an input."""
+    return np.stack([network(one)["logits"].flatten() for one in inputs])
 
 
 def check_hop(name: str, before: Floats, after: Floats) -> Hop:

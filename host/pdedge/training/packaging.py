@@ -4,9 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pdedge.classifying.model import Model, load
@@ -42,7 +40,7 @@ def package(fitted: Fitted, *, most_probes: int | None = None, quantized: bool =
     samples, inputs = fitted.architecture.check_vectors()
     record = fitted.manifest.training | _parity(network, float_graph, int8_graph, probes)
     manifest = replace(fitted.manifest, temperature=temperature, guards=guards, training=record)
-    return ModelFile(manifest, float_graph, int8_graph, samples, _compiled_logits(int8_graph, inputs))
+    return ModelFile(manifest, float_graph, int8_graph, samples, outputs_of(host_network(int8_graph), inputs.numpy()))
 
 
 def self_tested(model: ModelFile) -> Model:
@@ -71,7 +69,7 @@ def _parity(network: nn.Module, float_graph: bytes, int8_graph: bytes, probes: E
     in_torch = predict(network, probes.inputs).numpy()
     in_onnx = outputs_of(reference_runtime(float_graph), probes.inputs.numpy())
     in_int8 = outputs_of(reference_runtime(int8_graph), probes.inputs.numpy())
-    compiled = _compiled_logits(int8_graph, probes.inputs)
+    compiled = outputs_of(host_network(int8_graph), probes.inputs.numpy())
     hops = {
         "torch to onnx": (in_torch, in_onnx),
         "onnx to int8": (in_onnx, in_int8),
@@ -81,7 +79,3 @@ def _parity(network: nn.Module, float_graph: bytes, int8_graph: bytes, probes: E
         "parity": {name: to_json(check_hop(name, *logits)) for name, logits in hops.items()},
         "int8_cost_points": check_int8_cost(in_onnx, compiled, probes.labels.numpy()),
     }
-
-
-def _compiled_logits(graph: bytes, inputs: Tensor) -> NDArray[np.float32]:
-    return outputs_of(host_network(graph), inputs.numpy())
