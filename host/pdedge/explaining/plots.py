@@ -27,12 +27,8 @@ LOST = "log-odds lost when erased"
 
 def of_layers(frame: Frame, feature_maps: Sequence[Values]) -> dict[int, Figure]:
     """The first and the last that are large enough to place, by their numbers."""
-    layers = [(number, maps) for number, maps in enumerate(feature_maps, 1) if _has_place(maps)]
+    layers = [(number, maps) for number, maps in enumerate(feature_maps, 1) if min(maps.shape[1:]) >= SMALLEST_MAP]
     return {number: _filters(frame, maps) for number, maps in layers[:1] + layers[1:][-1:]}
-
-
-def _has_place(maps: Values) -> bool:
-    return all(side >= SMALLEST_MAP for side in maps.shape[1:])
 
 
 def over_image(frame: Frame, saliency: Values) -> Figure:

@@ -75,12 +75,9 @@ class Transfer:
     def clipping(self) -> float:
         """The share of the DAC's range that is flat, at the worse end."""
         first, last = self.span
-        within_margin = self.margin / max(abs(self.gain), 0.1) + self.code_step
+        code_step = (self.top_code + 1) / len(self.codes)
+        within_margin = self.margin / max(abs(self.gain), 0.1) + code_step
         return max(0.0, max(first, self.top_code - last) - within_margin) / self.top_code
-
-    @property
-    def code_step(self) -> float:
-        return (self.top_code + 1) / len(self.codes)
 
     @cached_property
     def noise(self) -> float:
