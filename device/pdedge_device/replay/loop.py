@@ -2,8 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -85,23 +84,17 @@ def run(read: Callable[[], Block | None], workers: Sequence[Worker], slots: int)
         next_turn.put(False)
 
     others = [threading.Thread(target=work, args=(index,)) for index in range(1, len(workers))]
-    with _without_collector():
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
         for thread in others:
             thread.start()
         work(0)
         for thread in others:
             thread.join()
+    finally:
+        if collecting:
+            gc.enable()
     if failures:
         raise failures[0]
     return entries
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
