@@ -21,14 +21,16 @@ target = click.option("--target", default="cortex-a9", help="The CPU: cortex-a9,
 
 
 def waveform_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --channel, --sample-rate and --raw-type, and hands them to the command as `reading: ReadOptions`."""
+    """Adds the options of `ReadOptions`, and hands them to the command as `reading: ReadOptions`."""
 
     @click.option("--channel", help="Of a waveform file with several: its name, or its number from 1.")
     @click.option("--sample-rate", type=float, metavar="HZ", help="Of waveform files, in place of what they state.")
     @click.option("--raw-type", metavar="TYPE", help="Of raw binary files: int8, int16, float32, >i2 and so on.")
+    @click.option("--sync-channel", help="Of a waveform file: the channel that holds the mains, as a phase reference.")
     @wraps(command)
-    def with_options(channel: str | None, sample_rate: float | None, raw_type: str | None, **others: Any) -> None:
-        command(reading=pdedge.ReadOptions(channel, sample_rate, raw_type), **others)
+    def with_options(**options: Any) -> None:
+        chosen = {field.name: options.pop(field.name) for field in fields(pdedge.ReadOptions)}
+        command(reading=pdedge.ReadOptions(**chosen), **options)
 
     return with_options
 

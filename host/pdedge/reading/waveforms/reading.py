@@ -42,9 +42,10 @@ def _record(contents: Contents, reading: ReadOptions) -> Record:
     signals = [channel for channel in channels if not any(channel is axis for axis in axes)]
     if not signals or (len(channels) == 1 and is_time(channels[0][0]) and _climbs(channels[0][1])):
         raise InputError("expected a column of samples, found only times or counts")
-    samples = _choose(signals, reading.channel)
+    sync = None if reading.sync_channel is None else _choose(signals, reading.sync_channel)
+    samples = _choose([signal for signal in signals if reading.channel or signal[1] is not sync], reading.channel)
     rate = reading.sample_rate or _rate(axes, len(samples), contents.sample_rate)
-    return Record(_finite(samples), rate)
+    return Record(_finite(samples), rate, None if sync is None else _finite(sync))
 
 
 def _climbs(values: NDArray[Any]) -> bool:

@@ -13,6 +13,7 @@ from pdedge_device.errors import InputError
 class Record:
     samples: NDArray[np.float32]  # one channel, finite, in the file's own unit
     sample_rate: float | None = None  # in hertz
+    sync: NDArray[np.float32] | None = None  # the mains, sampled alongside
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ReadOptions:
     channel: str | int | None = None  # a name, or a number counted from 1
     sample_rate: float | None = None  # takes the place of the file's own
     raw_type: str | None = None  # of a raw binary file, in numpy's words: int16, float32, >i2
+    sync_channel: str | int | None = None  # the channel that holds the mains, named as `channel` is
 
     def __post_init__(self) -> None:
         if self.sample_rate is not None and not 0 < self.sample_rate < math.inf:
