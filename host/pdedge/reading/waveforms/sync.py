@@ -1,6 +1,5 @@
 """Where the mains cycles begin, from a channel that sampled the mains as a sine or a square wave."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 
