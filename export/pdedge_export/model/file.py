@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdedge_device.errors import InputError
-from pdedge_device.files import replacing
+from pdedge_device.files import write_atomically
 from pdedge_device.manifest import Manifest
 from pdedge_device.records import Format
 from pdedge_export.storage.zips import open_zip
@@ -35,6 +35,9 @@ class ModelFile:
     check_logits: NDArray[np.float32]
 
     def save(self, path: Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         members = {
             MANIFEST: FORMAT.dumps(self.manifest, indent=1).encode(),
             FLOAT_GRAPH: self.float_graph,
@@ -42,10 +45,11 @@ class ModelFile:
             CHECK_INPUTS: _npy(self.check_inputs),
             CHECK_LOGITS: _npy(self.check_logits),
         }
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
             for name, content in members.items():
                 # A bare ZipInfo carries no date, so the same model is always the same file.
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        return file.getvalue()
 
     @classmethod
     def open(cls, path: Path) -> Self:

@@ -21,7 +21,7 @@ from pdedge_device.files import StrPath
 from pdedge_device.manifest import Manifest
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.decision import Decision
-from pdedge_export.codegen.cpus import cpu_named
+from pdedge_export.codegen.cpus import cpu_named, host_cpu
 from pdedge_export.model.file import MOST_BYTES, ModelFile
 from pdedge_export.storage.cache import cached_folder
 
@@ -87,6 +87,7 @@ class Model:
 
         def fill(folder: Path) -> None:
             # The compiler takes half a second to import, which a cached model is spared.
+            from pdedge.classifying.self_test import check_compiled
             from pdedge_export.compiler import compile_model
 
             model = self.file
@@ -94,6 +95,8 @@ class Model:
                 compile_model(model, cpu, folder)
             except InputError as error:
                 raise InputError(f"{self.path}: {error}") from error
+            if cpu == host_cpu():  # which is always compiled first; the board tests its own code when it is installed
+                check_compiled(model, folder, self.path)
 
         return cached_folder((hashlib.sha256(self._content).digest(), cpu, _compiler_digest()), fill)
 

@@ -9,6 +9,7 @@ import pdedge
 from pdedge.cli import _options
 from pdedge.cli._metrics import print_evaluation
 from pdedge.cli._output import note, print_json, print_table
+from pdedge_device.files import kept_note
 
 if TYPE_CHECKING:
     from pdedge.reading.waveforms import ReadOptions
@@ -42,6 +43,8 @@ def train(architecture: str, data: Path, output: Path, as_json: bool, reading: R
     """
     given = {name: value for name, value in choices.items() if value is not None}
     result = pdedge.train(architecture, data, output, reading=reading, tell=note, **given)
+    if result.kept:
+        note(f"note: {kept_note(result.kept)}")
     if as_json:
         print_json(result.as_dict())
     else:

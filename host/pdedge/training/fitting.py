@@ -4,7 +4,9 @@ import copy
 import hashlib
 import math
 import time
+import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +20,7 @@ from pdedge.support.progress import progress
 from pdedge.training.muon import Muon
 from pdedge_device.errors import CheckError
 from pdedge_device.files import replacing
+from pdedge_export.model.file import UNREADABLE
 
 CHECKPOINT_SECONDS = 20.0
 GRADIENT_LIMIT = 5.0
@@ -73,7 +76,7 @@ def fit(
     checkpoint = checkpoints and checkpoints / _fingerprint(network, training, recipe, loss, seed)
     network.to("cuda" if torch.cuda.is_available() else "cpu")
     optimizers = _optimizers(network, recipe)
-    run = _resume(checkpoint, network, optimizers) if checkpoint and checkpoint.exists() else _Run()
+    run = _resume(checkpoint, network, optimizers) if checkpoint and _is_whole(checkpoint) else _Run()
     saved_at = time.monotonic()
     for epoch in progress(range(len(run.losses), recipe.epochs), "training", unit="epoch"):
         if epoch - run.kept_epochs >= recipe.patience:
@@ -153,6 +156,13 @@ def _fingerprint(network: nn.Module, training: Examples, recipe: Recipe, loss: L
     for tensor in (*training, *network.state_dict().values()):
         digest.update(tensor.contiguous().numpy().data)
     return digest.hexdigest()
+
+
+def _is_whole(checkpoint: Path) -> bool:
+    """torch writes a zip, but does not check its sums."""
+    with suppress(*UNREADABLE), zipfile.ZipFile(checkpoint) as archive:
+        return archive.testzip() is None
+    return False
 
 
 def _resume(checkpoint: Path, network: nn.Module, optimizers: Sequence[Optimizer]) -> _Run:

@@ -18,10 +18,11 @@ from pdedge.training.architecture import Architecture, FitChoices
 from pdedge.training.learning import Learner, torch_threads
 from pdedge.training.packaging import package, self_tested
 from pdedge_device.errors import InputError
+from pdedge_device.files import write_keeping
 from pdedge_device.manifest import Manifest, TrainingRecord
 from pdedge_device.records import JsonObject
 from pdedge_export.model.file import ModelFile
-from pdedge_export.storage.cache import cached_folder
+from pdedge_export.storage.cache import working_folder
 
 LEAST_FOLDS = 3  # one to test, one to validate, one to train
 SMALL_SET = 500  # files: with fewer, those held out are too precious to leave out of the saved model
@@ -36,11 +37,13 @@ class Training:
     duplicates: Sequence[tuple[str, ...]]
     conflicts: Sequence[tuple[str, ...]]  # the same input under two labels
     notes: Sequence[str]
+    kept: Path | None  # now holds the file that was at `path`
 
     def as_dict(self) -> JsonObject:
         return {
             **self.manifest.training,
             "model": self.path,
+            "kept": self.kept,
             "architecture": self.manifest.architecture,
             "classes": self.manifest.classes,
             "origin": self.manifest.origin,
@@ -91,9 +94,10 @@ class Job:
         manifest = replace(model.manifest, temperature=first.manifest.temperature, training=record)
         model = replace(model, manifest=manifest)
         self_tested(model)
-        model.save(self.output)
+        kept = write_keeping(self.output, model.to_bytes())
         shutil.rmtree(self._checkpoints(), ignore_errors=True)
-        return Training(self.output, manifest, test, cross_validation, splitter.duplicates, splitter.conflicts, notes)
+        repeated = splitter.duplicates, splitter.conflicts
+        return Training(self.output, manifest, test, cross_validation, *repeated, notes, kept)
 
     def _check(self, data: Dataset) -> None:
         kind, presets, choices = self.definition.kind, self.definition.presets, self.choices
@@ -110,7 +114,7 @@ class Job:
             raise InputError(f"{data.origin}: {expected}; train the other architecture")
 
     def _checkpoints(self) -> Path:
-        return cached_folder(("checkpoints", self.output.resolve()), lambda _: None)
+        return working_folder(("checkpoints", self.output.resolve()))
 
     def _model(self, learner: Learner, training: Indices, validation: Indices) -> ModelFile:
         architecture = self.definition(learner.files, self.choices)

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import zipfile
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ import pytest
 import pdedge
 from pdedge.classifying.model import BUILT_IN_FOLDER
 from pdedge_device.errors import CheckError, InputError
+from pdedge_device.runtime import CompiledModel
+from pdedge_device.runtime.description import CHECKS
 from pdedge_device.runtime.executor import CpuExecutor
 from pdedge_export.codegen import toolchain
 from pdedge_export.codegen.cpus import host_cpu
@@ -78,7 +81,11 @@ def test_the_self_test_notices_other_answers(tmp_path):
     pdedge.load(BUILT_IN).runtime.self_test()
     replace(model, check_logits=np.roll(model.check_logits, 1, axis=1)).save(tmp_path / "model.pdm")
     with pytest.raises(CheckError, match="check vectors"):
-        pdedge.load(tmp_path / "model.pdm").runtime.self_test()
+        pdedge.load(tmp_path / "model.pdm")
+    folder = shutil.copytree(pdedge.load(BUILT_IN).compiled(), tmp_path / "compiled")
+    np.savez(folder / CHECKS, inputs=model.check_inputs, logits=np.roll(model.check_logits, 1, axis=1))
+    with pytest.raises(CheckError, match="check vectors"):
+        CompiledModel(folder).self_test()
 
 
 def mutated(content, places, rng):

@@ -65,6 +65,16 @@ def test_an_interrupted_fit_carries_on_to_the_same_weights(network, tmp_path, mo
     assert same(whole, resumed)
 
 
+def test_a_truncated_checkpoint_is_passed_over(network, tmp_path, monkeypatch):
+    whole, later, training = copy.deepcopy(network), copy.deepcopy(network), quadrants(64, 0)
+    interrupt(network, tmp_path, monkeypatch, training)
+    [checkpoint] = tmp_path.iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    fit(whole, training, quadrants(50, 1), RECIPE)
+    fit(later, training, quadrants(50, 1), RECIPE, checkpoints=tmp_path)
+    assert same(whole, later)
+
+
 def test_changed_data_does_not_resume(network, tmp_path, monkeypatch):
     fresh, later = copy.deepcopy(network), copy.deepcopy(network)
     interrupt(network, tmp_path, monkeypatch, quadrants(64, 0))
