@@ -23,7 +23,7 @@ class MonitorSettings:
     gain: float = 1.0  # one code, in the unit of a waveform model's training data
     picocoulombs: float | None = None  # the charge of one code
     threshold: float = DetectorSettings.threshold
-    dead_time: float = DetectorSettings.dead_time
+    dead_time: float | None = DetectorSettings.dead_time
     gates: Sequence[tuple[float, float]] = ()
 
     def __post_init__(self) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdedge_device.errors import InputError
-from pdedge_device.pulses.mains import MainsPhase
+from pdedge_device.pulses.mains import USUAL_FREQUENCY, MainsPhase
 from pdedge_device.pulses.pattern import Pulses
+from pdedge_device.pulses.ringing import LONGEST_GAP, SHORTEST_GAP, Trace
 
 _NOISE_SAMPLES = 2048  # from which the floor is judged, to 1.6%
 _EVERY_BYTE = 0x0101010101010101
@@ -22,14 +23,14 @@ Counts = NDArray[np.int64]
 class DetectorSettings:
     # In noise deviations. At 6 MS/s white noise passes 5.2 about once a second, and a pulse of 8 misses it 1 in 400.
     threshold: float = 5.2
-    dead_time: float = 2e-6  # seconds under the threshold that end a pulse, so that ringing counts once
+    dead_time: float | None = None  # seconds under the threshold that end a pulse; None waits out its ringing
     gates: Sequence[tuple[float, float]] = ()  # phases to ignore, from and to; (350, 10) wraps round
-    mains_frequency: float = 50.0
+    mains_frequency: float | None = None  # None leaves it to be measured
     resolution: float = 1.0  # one step of the converter
 
     def __post_init__(self) -> None:
         for name, least in ("threshold", 1), ("dead_time", 0), ("mains_frequency", 0.01):
-            if not least <= (value := getattr(self, name)) <= 1000:
+            if (value := getattr(self, name)) is not None and not least <= value <= 1000:
                 raise InputError(f"expected a {name.replace('_', ' ')} from {least} to 1000, found {value:g}")
 
 
@@ -43,10 +44,13 @@ class PulseDetector:
 
     def __init__(self, sample_rate: float, settings: DetectorSettings | None = None) -> None:
         self.settings = settings or DetectorSettings()
-        self.mains = MainsPhase(sample_rate, self.settings.mains_frequency)
+        self.mains = MainsPhase(sample_rate, self.settings.mains_frequency or USUAL_FREQUENCY)
         self.position = 0  # samples so far
         self.baseline = self.noise = math.nan  # the level and the deviation of the floor
-        self._dead = max(round(self.settings.dead_time * sample_rate), 2)
+        dead_time = self.settings.dead_time
+        gaps = (SHORTEST_GAP, LONGEST_GAP) if dead_time is None else (dead_time, dead_time)
+        self._shortest, self._longest = (max(round(seconds * sample_rate), 2) for seconds in gaps)
+        self._earlier: NDArray[Any] = np.empty(0, np.uint8)  # samples in which a gap may have begun
         self._quiet: NDArray[Any] = np.empty(0, np.uint8)
         self._unfinished: tuple[int, int, float] | None = None  # a pulse's last crossing, its peak and its amplitude
 
@@ -58,12 +62,16 @@ class PulseDetector:
         found = _outside(block, self.baseline - margin, self.baseline + margin)
         crossings, amplitudes = found.astype(np.int64) + self.position, block[found].astype(np.float64) - self.baseline
         self.position += len(block)
-        return self._pulses(crossings, amplitudes)
+        pulses = self._pulses(crossings, amplitudes, block)
+        kept = 2 * self._longest if self._longest > self._shortest else 1
+        self._earlier = np.concatenate([self._earlier, block[-kept:]])[-kept:]
+        return pulses
 
     def skip(self, samples: int) -> DetectedPulses:
         """Passes over lost samples, or ends the stream. Returns the pulse that was under way, if any."""
         self.position += samples
-        return self._pulses(np.empty(0, np.int64), np.empty(0), ended=True)
+        self._earlier = self._earlier[:0]
+        return self._pulses(np.empty(0, np.int64), np.empty(0), self._earlier, ended=True)
 
     def _judge_floor(self, block: NDArray[Any]) -> None:
         """Mean and deviation of recent samples, less those that the quantiles mark as pulses."""
@@ -82,7 +90,9 @@ class PulseDetector:
         self.baseline = median + mean
         self.noise = math.sqrt(max(float(noise.dot(noise)) / len(noise) - mean**2, self.settings.resolution**2 / 4))
 
-    def _pulses(self, crossings: Counts, amplitudes: NDArray[np.float64], ended: bool = False) -> DetectedPulses:
+    def _pulses(
+        self, crossings: Counts, amplitudes: NDArray[np.float64], block: NDArray[Any], ended: bool = False
+    ) -> DetectedPulses:
         times = crossings
         if self._unfinished:
             crossings, times, amplitudes = (
@@ -92,22 +102,41 @@ class PulseDetector:
             self._unfinished = None
         if not len(crossings):
             return DetectedPulses(amplitudes, amplitudes, times)
-        peaks = _peaks(crossings, np.abs(amplitudes), self._dead)
-        if not ended and self.position - crossings[-1] <= self._dead:
+        peaks = _peaks(np.abs(amplitudes), self._openings(crossings, block))
+        if not ended and self.position - crossings[-1] <= self._longest:
             self._unfinished, peaks = (crossings[-1], times[peaks[-1]], amplitudes[peaks[-1]]), peaks[:-1]
         times, amplitudes = times[peaks], amplitudes[peaks]
         phase = self.mains.degrees(times)
-        for start, end in self.settings.gates:
-            after, before = phase >= start % 360, phase < end % 360
-            free = ~(after & before if start % 360 <= end % 360 and end - start < 360 else after | before)
+        if self.settings.gates:
+            free = outside_gates(phase, self.settings.gates)
             phase, amplitudes, times = phase[free], amplitudes[free], times[free]
         return DetectedPulses(phase, amplitudes, times)
 
+    def _openings(self, crossings: Counts, block: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each crossing begins a pulse."""
+        gaps = crossings[1:] - crossings[:-1]
+        opens = np.empty(len(crossings), bool)
+        opens[0], opens[1:] = True, gaps > self._shortest
+        (starts,) = opens.nonzero()
+        (doubtful,) = (gaps[starts[1:] - 1] <= self._longest).nonzero()
+        if len(doubtful):
+            trace = Trace(np.concatenate([self._earlier, block]), self.baseline, self.noise, self.settings.threshold)
+            places = crossings - (self.position - len(trace.samples))
+            first, last = starts[doubtful + 1], np.append(starts, len(crossings))[doubtful + 2] - 1
+            opens[first] = ~trace.rings(places[first - 1], places[first], places[last])
+        return opens
 
-def _peaks(crossings: Counts, magnitudes: NDArray[np.float64], dead: int) -> NDArray[np.intp]:
+
+def outside_gates(phase: NDArray[np.float64], gates: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
+    free = np.ones(len(phase), bool)
+    for start, end in gates:
+        after, before = phase >= start % 360, phase < end % 360
+        free &= ~(after & before if start % 360 <= end % 360 and end - start < 360 else after | before)
+    return free
+
+
+def _peaks(magnitudes: NDArray[np.float64], opens: NDArray[np.bool_]) -> NDArray[np.intp]:
     """The index of the first largest magnitude in each run of crossings."""
-    opens = np.empty(len(crossings), bool)
-    opens[0], opens[1:] = True, crossings[1:] - crossings[:-1] > dead
     starts = opens.nonzero()[0]
     largest: NDArray[np.intp] = (magnitudes == np.maximum.reduceat(magnitudes, starts)[opens.cumsum() - 1]).nonzero()[0]
     return largest[largest.searchsorted(starts)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+USUAL_FREQUENCY = 50.0  # Hz
 COASTING = 5  # cycles after the last edge for which the phase is still trusted
 
 _TOLERANCE = 0.25  # of the nominal period: enough for 50 Hz to serve for 60
@@ -15,7 +16,7 @@ _REMEMBERED = 64  # edges from before the newest block
 
 
 class MainsPhase:
-    def __init__(self, sample_rate: float, frequency: float = 50.0) -> None:
+    def __init__(self, sample_rate: float, frequency: float = USUAL_FREQUENCY) -> None:
         self._nominal = self._period = sample_rate / frequency
         self._previous = -math.inf
         # Degrees against sample count, as a broken line. It ends COASTING cycles after the last good edge.

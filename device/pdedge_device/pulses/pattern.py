@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 FAINTEST = 160  # grey level of a lone pulse; the densest spot is 255
 MAX_WINDOW_PULSES = 500_000
 QM_RATE = 10  # pulses a second at which IEC 60034-27 reads the largest repeatedly occurring magnitude
+QM_SECONDS = 2 / QM_RATE  # in less, Qm would be the largest pulse, which need never recur
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Activity:
     rate: float  # pulses a second
     mean: float
     largest: float
-    recurring: float  # Qm: the magnitude that ten pulses a second reach; 0 at a lower rate
+    recurring: float | None  # Qm: the magnitude that ten pulses a second reach; 0 at a lower rate; None if too brief
     unit: str
     phase_resolved: bool  # False if any pulse came without sync: the pattern must then not be classified
 
@@ -114,12 +115,13 @@ class PulseWindow:
         pulses = self.pulses()
         magnitudes = np.sort(np.abs(pulses.amplitude))[::-1] * (picocoulombs or 1)
         rank = max(round(QM_RATE * self.covered), 1)
+        recurring = float(magnitudes[rank - 1]) if rank <= len(pulses) else 0.0
         return Activity(
             pulses=len(pulses),
             rate=len(pulses) / self.covered if self.covered else 0.0,
             mean=float(magnitudes.sum()) / max(len(pulses), 1),
             largest=float(magnitudes.max(initial=0)),
-            recurring=float(magnitudes[rank - 1]) if rank <= len(pulses) else 0.0,
+            recurring=recurring if self.covered >= QM_SECONDS * (1 - 1e-6) else None,
             unit="pC" if picocoulombs else unit,
             phase_resolved=bool(np.isfinite(pulses.phase).all()),
         )

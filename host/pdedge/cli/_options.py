@@ -59,7 +59,7 @@ def detector_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--gate", "gates", type=(float, float), multiple=True, metavar="FROM TO", help="Phases to ignore."
         ),
-        click.option("--dead-time", type=float, metavar="SECONDS", help="Ends a pulse.  [default: 2e-6]"),
+        click.option("--dead-time", type=float, metavar="SECONDS", help="Ends a pulse.  [default: as it rings]"),
         click.option("--threshold", type=float, help="In noise deviations.  [default: 5.2]"),
     ):
         command = option(command)

@@ -1,0 +1,89 @@
+"""Tells a pulse that rings back over the threshold from a new pulse, by the samples in and around the gap."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SHORTEST_GAP, LONGEST_GAP = 2e-6, 200e-6  # seconds under the threshold that never end a pulse, and that always do
+
+# Where a stretch of any length is probed: evenly within a gap, and beside one most densely at its edge.
+_WITHIN = (np.arange(16) + 0.5) / 16
+_BESIDE = np.linspace(0, 1, 16) ** 2
+_SWING = 3.5  # thresholds: a sine that stays under one for some time is under three for as long again
+_SCATTER, _DIFFERENCE = 3, 4.5  # noise deviations, which one sample seldom strays by, and two differ by
+# In noise powers, where no sample counts for over 9. A swing from threshold to threshold has about 5.
+_STIRRING, _SWINGING, _BUSY = 1.6, 2.7, 4.0
+
+Places = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Trace:
+    samples: NDArray[Any]
+    baseline: float
+    noise: float
+    threshold: float  # in noise deviations
+
+    def rings(self, before: Places, after: Places, end: Places) -> Flags:
+        """For each gap between two samples over the threshold, whether both belong to one pulse.
+
+        They do if the signal has not settled into the noise, and comes back either barely or as smoothly as it left.
+        `end` is where the next gap begins.
+        """
+        swings = self._at(before) * self._at(after) < 0
+        stirring, busy = self._unrest(before, after, swings)
+        found: Flags = stirring | busy
+        before, after, swings, busy = before[found], after[found], swings[found], busy[found]
+        reach = np.minimum(after - before - 2, end[found] - after)
+        height = np.abs(self._along(after, reach, _BESIDE)).max(axis=1)
+        barely = height < self.threshold + _SCATTER
+        found[found] = barely | (busy & self._is_smooth(before, after, swings, height))
+        return found
+
+    def _unrest(self, before: Places, after: Places, swings: Flags) -> tuple[Flags, Flags]:
+        """Whether each gap holds more than noise, and whether it holds as much as a swing does."""
+        length = after - before - 1
+        powers = np.minimum(np.square(self._along(before + 1, length, _WITHIN)), _SCATTER**2)
+        power, weaker_half = powers.mean(axis=1), powers.reshape(len(powers), 2, -1).mean(axis=2).min(axis=1)
+        probed = np.minimum(length, len(_WITHIN))
+        stirring = (power > 1 + 4 / np.sqrt(probed)) & ((length < len(_WITHIN)) | (weaker_half > _STIRRING))
+        busy = stirring & (power > _BUSY)
+        brief = swings & ((length < 5) | (power > _SWINGING))
+        busy[brief] |= self._are_lobes(before[brief], after[brief])
+        long = ~stirring & (length > 8 * len(_WITHIN))
+        stirring[long] = self._is_lifted(after[long], length[long] // 8)
+        return stirring, busy
+
+    def _is_lifted(self, after: Places, reach: Places) -> Flags:
+        """Over the many samples of a slow lobe, noise now and then carries even a faint one past the threshold."""
+        sides = [self._along(after + side, side * reach, _WITHIN).mean(axis=1) for side in (-1, 1)]
+        lifted: Flags = (np.array(sides) * np.sign(self._at(after))).min(axis=0) > 1
+        return lifted
+
+    def _are_lobes(self, before: Places, after: Places) -> Flags:
+        """Whether both sides are as broad as the gap. A brief swing has too few samples to show its power."""
+        reach = (after - before) // 3
+        left = self._along(before - 1, -reach, _WITHIN).mean(axis=1) * np.sign(self._at(before))
+        right = self._along(after + 1, reach, _WITHIN).mean(axis=1) * np.sign(self._at(after))
+        broad: Flags = np.minimum(left, right) > 0.7 * self.threshold
+        return broad
+
+    def _is_smooth(self, before: Places, after: Places, swings: Flags, height: NDArray[np.float64]) -> Flags:
+        """Only a swing to the other side may come back higher than it left, as ringing that builds up does."""
+        left = np.abs(self._along(before, before - after + 2, _BESIDE)).max(axis=1)
+        most = np.where(swings, _SWING * self.threshold, np.minimum(left, _SWING * self.threshold))
+        step = np.abs(self._at(after)) - np.abs(self._at(after - 1))
+        steepest = np.pi * self.threshold / (after - before - 1.5 * swings)
+        smooth: Flags = (height < most + _DIFFERENCE) & (step < steepest + _DIFFERENCE)
+        return smooth
+
+    def _along(self, start: Places, length: Places, probes: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._at(start[:, None] + (length[:, None] * probes).astype(np.int64))
+
+    def _at(self, places: Places) -> NDArray[np.float64]:
+        """In noise deviations."""
+        values = self.samples.take(places.astype(np.intp), mode="clip").astype(np.float64)
+        return (values - self.baseline) / self.noise
