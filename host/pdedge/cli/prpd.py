@@ -7,13 +7,16 @@ import click
 import pdedge
 from pdedge.cli import _options
 from pdedge.cli._output import note, print_json, print_table
+from pdedge_device.files import kept_note
+
+_SOURCES = {"stated": "as stated", "sync": "from the sync channel", "pulses": "from the pulses"}
 
 
 @click.command()
 @click.argument("file", type=_options.PATH)
 @click.option("-o", "--output", type=_options.PATH, required=True, metavar="OUT.png", help="The image to write.")
 @_options.waveform_options
-@click.option("--mains", "mains_frequency", type=float, metavar="HZ", help="The mains frequency.  [default: 50]")
+@click.option("--mains", "mains_frequency", type=float, metavar="HZ", help="The mains frequency.  [default: measured]")
 @_options.detector_options
 @click.option("--picocoulombs", type=float, help="The charge of one unit of the file.")
 @_options.as_json
@@ -27,12 +30,16 @@ def prpd(file: Path, output: Path, as_json: bool, **options: Any) -> None:
     pattern = pdedge.prpd(file, output, detector=detector, **options)
     for line in pattern.notes:
         note(f"note: {line}")
+    if pattern.kept:
+        note(f"note: {kept_note(pattern.kept)}")
     if as_json:
         print_json({"file": file, "output": output, **asdict(pattern)})
         return
     rows = [("pattern", str(output)), ("pulses", f"{pattern.pulses:,}")]
+    if pattern.mains_source:
+        rows.append(("mains", f"{pattern.mains_frequency:.2f} Hz, {_SOURCES[pattern.mains_source]}"))
     if activity := pattern.activity:
         magnitudes = {"mean": activity.mean, "largest": activity.largest, "Qm": activity.recurring}
         rows.append(("rate", f"{activity.rate:,.0f} a second"))
-        rows += [(name, f"{value:.4g} {activity.unit}") for name, value in magnitudes.items()]
+        rows += [(name, f"{value:.4g} {activity.unit}") for name, value in magnitudes.items() if value is not None]
     print_table(rows)
