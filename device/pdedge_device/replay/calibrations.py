@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from pdedge_device.converter.profile import Calibration, Profile
+from pdedge_device.errors import SetupError
 from pdedge_device.files import write_atomically
 from pdedge_device.records import Format, Inline
 from pdedge_device.release import root
@@ -27,7 +28,14 @@ CALIBRATION = Format("a calibration", StoredCalibration, 1, "run `pdedge loopbac
 
 def store_calibration(profile: Profile, calibration: Calibration) -> Path:
     stored = StoredCalibration(profile.name, datetime.now(timezone.utc).isoformat(timespec="seconds"), calibration)
-    write_atomically(path := _path(profile), CALIBRATION.dumps(stored, indent=2) + "\n")
+    path = _path(profile)
+    try:
+        write_atomically(path, CALIBRATION.dumps(stored, indent=2) + "\n")
+    except OSError as error:
+        raise SetupError(
+            f"the loopback passed, but its calibration cannot be stored in {path.parent} ({error.strerror}): "
+            f"set {FOLDER_VARIABLE} to a folder that you can write"
+        ) from error
     return path
 
 

@@ -4,7 +4,8 @@ import click
 
 import pdedge
 from pdedge.cli import _options
-from pdedge.cli._output import print_json
+from pdedge.cli._output import note, print_json
+from pdedge_device.files import kept_note
 
 
 @click.command()
@@ -15,8 +16,11 @@ from pdedge.cli._output import print_json
 def export(model: str | None, output: Path, target: str, as_json: bool) -> None:
     """Write a model's ONNX graphs, weights and compiled code."""
     loaded = pdedge.load(model or "micro-cnn")
-    files = pdedge.export(loaded, output, target)
+    kept: list[Path] = []
+    files = pdedge.export(loaded, output, target, on_keep=kept.append)
+    for path in kept:
+        note(f"note: {kept_note(path)}")
     if as_json:
-        print_json({"files": files, "target": target, "origin": loaded.manifest.origin})
+        print_json({"files": files, "kept": kept, "target": target, "origin": loaded.manifest.origin})
     else:
         click.echo("\n".join(map(click.format_filename, files)))

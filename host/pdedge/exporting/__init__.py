@@ -1,5 +1,7 @@
 """A model's parts as plain files, and its vital figures."""
 
+import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 import onnx
 
 from pdedge.classifying.model import Model, load
-from pdedge_device.files import StrPath, replacing, write_atomically
+from pdedge_device.files import StrPath, write_keeping
 from pdedge_device.records import JsonObject, to_json
 from pdedge_device.runtime.description import FRONT_END, NETWORK, WEIGHTS, describe
 from pdedge_export.model.file import FLOAT_GRAPH, FORMAT, INT8_GRAPH
@@ -15,19 +17,29 @@ from pdedge_export.model.file import FLOAT_GRAPH, FORMAT, INT8_GRAPH
 BOARD = "cortex-a9"
 
 
-def export(model: StrPath | Model, output: StrPath, target: str = BOARD) -> list[Path]:
-    """Writes both ONNX graphs, the quantized weights, and in a folder named for `target` the compiled model."""
+def export(
+    model: StrPath | Model, output: StrPath, target: str = BOARD, *, on_keep: Callable[[Path], None] = lambda _: None
+) -> list[Path]:
+    """Writes both ONNX graphs, the quantized weights, and in a folder named for `target` the compiled model.
+
+    A file that is in the way is kept under a new name, which `on_keep` hears.
+    """
     loaded, folder = load(model), Path(output)
     stored = loaded.file
     files = {folder / FLOAT_GRAPH: stored.float_graph, folder / INT8_GRAPH: stored.int8_graph}
     files |= {folder / target / file.name: file.read_bytes() for file in sorted(loaded.compiled(target).iterdir())}
+    files[folder / "weights.int8.npz"] = _weights(stored.int8_graph)
     for path, content in files.items():
-        write_atomically(path, content)
-    constants = onnx.load_from_string(stored.int8_graph).graph.initializer
+        if kept := write_keeping(path, content):
+            on_keep(kept)
+    return sorted(files)
+
+
+def _weights(graph: bytes) -> bytes:
+    constants = onnx.load_from_string(graph).graph.initializer
     weights: dict[str, Any] = {constant.name: onnx.numpy_helper.to_array(constant) for constant in constants}
-    with replacing(folder / "weights.int8.npz") as file:
-        np.savez(file, **weights)
-    return sorted([*files, folder / "weights.int8.npz"])
+    np.savez(file := io.BytesIO(), **weights)
+    return file.getvalue()
 
 
 def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonObject:
