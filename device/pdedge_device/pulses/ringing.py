@@ -33,14 +33,25 @@ class Trace:
         They do if the signal has not settled into the noise, and comes back either barely or as smoothly as it left.
         `end` is where the next gap begins.
         """
-        swings = self._at(before) * self._at(after) < 0
+        entry = self._at(after)
+        swings = self._at(before) * entry < 0
+        steepest = np.pi * self.threshold / (after - before - 1.5 * swings)
+        gentle = np.abs(entry) - np.abs(self._at(after - 1)) < steepest + _DIFFERENCE
+        found: Flags = gentle | (np.abs(entry) < self.threshold + _SCATTER)
+        if found.any():  # most new pulses are abrupt, and the board has no time to probe their gaps
+            found[found] = self._go_on(before[found], after[found], end[found], swings[found], gentle[found])
+        return found
+
+    def _go_on(self, before: Places, after: Places, end: Places, swings: Flags, gentle: Flags) -> Flags:
         stirring, busy = self._unrest(before, after, swings)
         found: Flags = stirring | busy
-        before, after, swings, busy = before[found], after[found], swings[found], busy[found]
-        reach = np.minimum(after - before - 2, end[found] - after)
-        height = np.abs(self._along(after, reach, _BESIDE)).max(axis=1)
-        barely = height < self.threshold + _SCATTER
-        found[found] = barely | (busy & self._is_smooth(before, after, swings, height))
+        before, after, swings, smooth = before[found], after[found], swings[found], (busy & gentle)[found]
+        reach = after - before - 2
+        left = np.abs(self._along(before, -reach, _BESIDE)).max(axis=1)
+        right = np.abs(self._along(after, np.minimum(reach, end[found] - after), _BESIDE)).max(axis=1)
+        # Only a swing to the other side may come back higher than it left, as ringing that builds up does.
+        most = np.where(swings, _SWING * self.threshold, np.minimum(left, _SWING * self.threshold))
+        found[found] = (right < self.threshold + _SCATTER) | (smooth & (right < most + _DIFFERENCE))
         return found
 
     def _unrest(self, before: Places, after: Places, swings: Flags) -> tuple[Flags, Flags]:
@@ -70,15 +81,6 @@ class Trace:
         right = self._along(after + 1, reach, _WITHIN).mean(axis=1) * np.sign(self._at(after))
         broad: Flags = np.minimum(left, right) > 0.7 * self.threshold
         return broad
-
-    def _is_smooth(self, before: Places, after: Places, swings: Flags, height: NDArray[np.float64]) -> Flags:
-        """Only a swing to the other side may come back higher than it left, as ringing that builds up does."""
-        left = np.abs(self._along(before, before - after + 2, _BESIDE)).max(axis=1)
-        most = np.where(swings, _SWING * self.threshold, np.minimum(left, _SWING * self.threshold))
-        step = np.abs(self._at(after)) - np.abs(self._at(after - 1))
-        steepest = np.pi * self.threshold / (after - before - 1.5 * swings)
-        smooth: Flags = (height < most + _DIFFERENCE) & (step < steepest + _DIFFERENCE)
-        return smooth
 
     def _along(self, start: Places, length: Places, probes: NDArray[np.float64]) -> NDArray[np.float64]:
         return self._at(start[:, None] + (length[:, None] * probes).astype(np.int64))
