@@ -56,6 +56,12 @@ def test_an_image_file_gets_the_stock_image_and_the_release(cli, image, tmp_path
     assert_is_flashed(tmp_path / "card.img", image)
 
 
+def test_the_draft_of_a_killed_run_is_cleared(cli, image, tmp_path):
+    (tmp_path / f".{32 * 'a'}.part").write_bytes(bytes(MIB))
+    assert cli("flash", "--image", image, "--card", tmp_path / "card.img").exit_code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["card.img"]
+
+
 def test_nothing_is_erased_without_consent(cli, image, tmp_path):
     (target := tmp_path / "card.img").write_text("precious")
     for answer in ("n\n", ""):
