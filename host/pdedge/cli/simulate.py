@@ -14,11 +14,12 @@ from pdedge.cli._output import note, print_json, print_table
 @click.option(
     "--count", type=int, help="Files in all.  [default: the paper's: 1,857 images, or 5,668 records in 1.4 GB]"
 )
+@click.option("--balanced", is_flag=True, help="As many files in each class, in place of the paper's proportions.")
 @_options.seed
 @_options.as_json
-def simulate(kind: str, folder: Path, count: int | None, seed: int, as_json: bool) -> None:
+def simulate(kind: str, folder: Path, count: int | None, balanced: bool, seed: int, as_json: bool) -> None:
     """Write a labelled, simulated data set into a new folder."""
-    result = pdedge.simulate(kind, folder, count, seed)
+    result = pdedge.simulate(kind, folder, count, seed, balanced)
     total = sum(result.counts.values())
     if as_json:
         print_json({"folder": folder, "files": total, **asdict(result)})

@@ -21,10 +21,18 @@ class _Simulator:
     make: Callable[[str, np.random.Generator], bytes]
 
 
-def simulate(kind: str, folder: StrPath, count: int | None = None, seed: int = 0) -> SimulatedSet:
-    """Writes `prpd` images or `waveforms` into a new or empty folder: `count` in all, in the paper's proportions."""
+def simulate(
+    kind: str, folder: StrPath, count: int | None = None, seed: int = 0, balanced: bool = False
+) -> SimulatedSet:
+    """Writes `prpd` images or `waveforms` into a new or empty folder: `count` in all.
+
+    The classes come in the paper's proportions or, if `balanced`, in equal numbers.
+    """
     simulator, folder = _simulator(kind), Path(folder)
-    result = SimulatedSet(kind, seed, simulator.counts if count is None else _shares(simulator.counts, count))
+    weights = dict.fromkeys(simulator.counts, 1) if balanced else simulator.counts
+    if count is None and balanced:
+        count = sum(simulator.counts.values())
+    result = SimulatedSet(kind, seed, weights if count is None else _shares(weights, count))
     if folder.exists() and (not folder.is_dir() or visible_entries(folder)):
         raise InputError(f"{folder}: expected a new or empty folder, found files there; name another")
     folder.mkdir(parents=True, exist_ok=True)

@@ -25,10 +25,10 @@ Real = NDArray[np.float64]
 Spectrum = NDArray[np.complex128]
 
 
-def simulate_waveform(label: str, rng: np.random.Generator) -> NDArray[np.int16]:
-    """One record. Gain, sensor, noise and interference are drawn alike for every class."""
+def simulate_waveform(label: str, rng: np.random.Generator, mains: float = 50) -> NDArray[np.int16]:
+    """One cycle of `mains` Hz. Gain, sensor, noise and interference are drawn alike for every class."""
     sensor = hfct(rng)
-    record = rng.standard_normal(LENGTH, np.float32)
+    record = rng.standard_normal(round(SAMPLE_RATE / mains), np.float32)
     if rng.random() < 0.85:
         _add_pulses(record, *interference(rng), ringing(rng) * sensor)
     if label in DEFECTS:
@@ -96,7 +96,7 @@ def pulse_shapes(response: Spectrum, fractions: Real) -> Real:
 
 def _add_pulses(record: NDArray[np.float32], times: Real, heights: Real, response: Spectrum) -> None:
     """Adds pulses at times in cycles, which fall between samples and wrap around, with peaks in σ of the noise."""
-    starts, fractions = np.divmod(times * LENGTH, 1)
+    starts, fractions = np.divmod(times * len(record), 1)
     shapes = pulse_shapes(response, fractions)
     positions = starts.astype(int)[:, None] + np.arange(PULSE_LENGTH) - LEAD
-    np.add.at(record, positions % LENGTH, (shapes * heights[:, None] / np.abs(shapes).max()).astype(np.float32))
+    np.add.at(record, positions % len(record), (shapes * heights[:, None] / np.abs(shapes).max()).astype(np.float32))
