@@ -50,7 +50,10 @@ def test_a_model_keeps_its_manifest_and_its_decisions(name):
     model = pdedge.load(FIXTURES / name)
     model.runtime.self_test()
     with zipfile.ZipFile(FIXTURES / name) as archive:
-        assert pdedge.inspect(model, "host").items() >= json.loads(archive.read("manifest.json")).items()
+        stored = json.loads(archive.read("manifest.json"))
+    if stored["waveform"]:  # what version 1 did without saying so
+        stored |= {"version": 2, "waveform": {"centred": False, "phase": "trigger"} | stored["waveform"]}
+    assert pdedge.inspect(model, "host").items() >= stored.items()
     assert_decides_as_it_did(model.classify, name)
 
 

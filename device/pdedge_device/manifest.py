@@ -1,6 +1,7 @@
 """What a model says about itself. The model file and the board hold the same record."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypedDict
 
@@ -8,11 +9,15 @@ from pdedge_device.features import FEATURE_NAMES, SIDE
 from pdedge_device.records import JsonObject
 
 UNKNOWN = "unknown"
+UNFAMILIAR = "unlike the training data"  # the reason of the guard whose score is the log odds of that
 NO_DISCHARGE = r"no[nt]?[\W_]?(pd|discharge|fault|defect)|noise|background|normal|healthy|none"  # in a class's name
 MOST_WINDOW_SAMPLES = 2**23
+_QUIET = re.compile(rf"[\d\W_]*({NO_DISCHARGE}|ok|good|clean|quiet|baseline)[\d\W_]*", re.IGNORECASE)
 
 Kind = Literal["image", "waveform"]
 Origin = Literal["simulated", "user"]
+# Where in the mains cycle a record may start: as the training records did, anywhere, or at a phase that it must state.
+Phase = Literal["trigger", "any", "reference"]
 
 
 class ImageSettings:
@@ -40,10 +45,29 @@ class WaveformSettings:
     slice_length: int = 400
     band: tuple[float, float] = (0.0, 0.5)  # fractions of the Nyquist rate; a lower edge of 0 makes a low-pass
     adaptive: bool = False  # take the band from each window's spectrum instead
+    centred: bool = False  # take each window's mean off first, so that an offset does not count
+    phase: Phase = "trigger"
 
     @property
     def slices(self) -> int:
         return self.window // self.slice_length
+
+    @property
+    def holds_a_cycle(self) -> bool:
+        """Whether a window lasts about a mains cycle or longer."""
+        return self.sample_rate is not None and self.window / self.sample_rate > 0.95 / 60
+
+    @property
+    def cycle(self) -> float | None:
+        """The samples in a cycle of 50 or 60 Hz, if a window is whole cycles of it, cut down to whole slices."""
+        periods = [self.sample_rate / hertz for hertz in (50, 60)] if self.sample_rate else []
+        return next((period for period in periods if (0.5 - self.window) % period < self.slice_length), None)
+
+    @property
+    def hop(self) -> int:
+        """The samples from the start of one window to the next. Where phase counts, it is whole cycles."""
+        cycle = None if self.phase == "any" else self.cycle
+        return round(math.ceil((self.window - 0.5) / cycle) * cycle) if cycle else self.window
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -101,3 +125,13 @@ class Manifest:
     @property
     def kind(self) -> Kind:
         return self.front_end.kind
+
+    @property
+    def version(self) -> int:
+        """Of the formats that hold it. The second changed only what they say of waveforms."""
+        return 2 if self.waveform else 1
+
+    @property
+    def quiet_classes(self) -> list[str]:
+        """Those that mean no discharge. The whole name must say so: "corona with noise" is a discharge."""
+        return [name for name in self.classes if _QUIET.fullmatch(name)]

@@ -1,7 +1,6 @@
 """How each kind of model comes to one verdict a second: on the pattern of the pulses, or on records of the waveform."""
 
 import io
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, Protocol, cast
@@ -14,7 +13,7 @@ from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
 from pdedge_device.pulses.pattern import Plot, Pulses
 from pdedge_device.runtime import CompiledModel
-from pdedge_device.runtime.decision import Decision
+from pdedge_device.runtime.decision import Decision, clearest, together
 
 _OVERLAP = 0.1  # of a record, at most: a cycle of fast mains is a little shorter than the window
 _EDGE_ERROR = 5  # degrees from the mains' zero, past which a sync edge is a glitch
@@ -71,7 +70,7 @@ class PatternJudge(Judge):
 
 
 class RecordJudge(Judge):
-    """The class of most records wins. Records that would hold up the next block are skipped whole."""
+    """Records are judged together, as a long one's windows are. Any that would hold up the next block is skipped."""
 
     peak = False
     least_noise = 0.6
@@ -80,7 +79,7 @@ class RecordJudge(Judge):
         self._model, self._gain = model, settings.gain
         self._sample_rate, self._clock = converter.profile.sample_rate, converter.clock
         self._cutter = RecordCutter(cast(WaveformSettings, model.manifest.waveform).window)
-        self._decisions: dict[str, list[Decision]] = defaultdict(list)
+        self._decisions: list[Decision] = []
         self._evidence: dict[str, Callable[[], Evidence]] = {}
         self._skipped = 0
         self._cost = 0.0  # seconds that the last record took
@@ -102,16 +101,16 @@ class RecordJudge(Judge):
 
     def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         decisions, evidence, skipped = self._decisions, self._evidence, self._skipped
-        self._decisions, self._evidence, self._skipped = defaultdict(list), {}, 0
+        self._decisions, self._evidence, self._skipped = [], {}, 0
         if not (active and decisions):
             return None, 1.0
-        judged, most = sum(map(len, decisions.values())), max(decisions.values(), key=len)
-        confidence = sum(decision.confidence for decision in most) / len(most)
-        return Verdict(most[0].label, confidence, most[0].reason, evidence[most[0].label]), judged / (judged + skipped)
+        whole = together(decisions, self._model.manifest.quiet_classes)
+        shown = evidence[decisions[clearest(decisions, whole)].label]
+        return Verdict(whole.label, whole.confidence, whole.reason, shown), len(decisions) / (len(decisions) + skipped)
 
     def _classify(self, record: Codes, baseline: float) -> None:
         decision = self._model.classify(record, self._gain, -self._gain * baseline)
-        self._decisions[decision.label].append(decision)
+        self._decisions.append(decision)
         if decision.label not in self._evidence:
             self._evidence[decision.label] = partial(_npz, record.copy(), baseline, self._gain, self._sample_rate)
 

@@ -1,17 +1,13 @@
 """What a user may choose about a monitor. An installed service finds the same record in its release."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import NO_DISCHARGE, Manifest
+from pdedge_device.manifest import Manifest
 from pdedge_device.pulses import DetectorSettings
 from pdedge_device.records import Format
-
-# The whole name must match: a class such as "corona with noise" must still raise an alarm.
-_NO_DISCHARGE = re.compile(NO_DISCHARGE, re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class MonitorSettings:
     def harmless_classes(self, manifest: Manifest) -> list[str]:
         if foreign := [name for name in self.harmless if name not in manifest.classes]:
             raise InputError(f"expected a harmless class among {', '.join(manifest.classes)}; found {foreign[0]!r}")
-        return [name for name in manifest.classes if name in self.harmless or _NO_DISCHARGE.fullmatch(name)]
+        return [name for name in manifest.classes if name in (*self.harmless, *manifest.quiet_classes)]
 
 
 MONITOR_SETTINGS = Format("monitor settings", MonitorSettings, 1, "run `pdedge flash --monitor` again")

@@ -7,10 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pdedge_device.manifest import UNKNOWN, Manifest
+from pdedge_device.manifest import UNFAMILIAR, UNKNOWN, Manifest
 from pdedge_device.runtime.executor import Executor
 
 OVERFLOW = "the signal is far outside the range of the training data"
+FAINT = "too faint a discharge, in too few windows, to tell from noise; record for longer"
+# A record shows discharge if the odds of one, summed over its windows, pass their number or this.
+CONVINCING_ODDS = 20.0
+UNOPPOSED_ODDS = 5.0  # of a window, to a model that has no quiet class to weigh them against
+STRAY_SHARE = 0.1  # of a healthy record's windows, under which interference may have misled the network
 
 
 class Decision(NamedTuple):
@@ -19,6 +24,13 @@ class Decision(NamedTuple):
     probabilities: dict[str, float]
     reason: str | None  # why the label is `unknown`
     origin: str  # of the model's training data: "simulated" or "user"
+    windows: int = 1  # that the record was cut into
+    share: float = 1.0  # of the windows: those that have the label, or for a discharge those that show any
+
+    @property
+    def likeliest(self) -> str:
+        """The label; or for `unknown`, the class that it would have been."""
+        return max(self.probabilities, key=self.probabilities.__getitem__) if self.reason else self.label
 
 
 class Decider:
@@ -30,20 +42,16 @@ class Decider:
         self._guards = [(outputs["novelty"][i:], guard.limit, guard.reason) for i, guard in enumerate(manifest.guards)]
 
     def decide(self, inputs: Sequence[NDArray[np.float32]]) -> Decision:
-        """Several windows give the mean of their probabilities, or `unknown` if over half of them are unknown."""
-        probabilities, reason = self._judge(inputs[0]) if len(inputs) == 1 else self._judge_together(inputs)
-        manifest, best = self._manifest, max(probabilities)
+        """On a frame, or on all the windows of a record."""
+        manifest = self._manifest
+        if len(inputs) > 1:
+            return together([self.decide([values]) for values in inputs], manifest.quiet_classes)
+        probabilities, reason = self._judge(inputs[0])
+        best = max(probabilities)
         by_class = dict(zip(manifest.classes, probabilities))  # noqa: B905  # `strict` would cost 1% of a frame
         if reason:
             return Decision(UNKNOWN, 0.0, by_class, reason, manifest.origin)
         return Decision(manifest.classes[probabilities.index(best)], best, by_class, None, manifest.origin)
-
-    def _judge_together(self, inputs: Sequence[NDArray[np.float32]]) -> tuple[list[float], str | None]:
-        judged = [self._judge(values) for values in inputs]
-        known = [probabilities for probabilities, reason in judged if reason is None]
-        if 2 * len(known) < len(judged):
-            return next(judgement for judgement in judged if judgement[1])
-        return np.mean(known, axis=0).tolist(), None
 
     def _judge(self, values: NDArray[np.float32]) -> tuple[list[float], str | None]:
         self._execute(values)
@@ -54,3 +62,43 @@ class Decider:
             if not score[0] <= limit:  # written so that NaN fails
                 return probabilities, reason
         return probabilities, None
+
+
+def together(windows: Sequence[Decision], quiet: Sequence[str]) -> Decision:
+    """Discharge in any window outweighs its absence in the others. Where it is too faint for that, it is `unknown`."""
+    count = len(windows)
+    unknown = [window for window in windows if window.reason]
+    healthy = [window for window in windows if window.label in quiet]
+    discharging = [window for window in windows if not window.reason and window.label not in quiet]
+    odds = sum(_odds_of_discharge(window, quiet) for window in discharging)
+    if odds >= min(count, CONVINCING_ODDS) or 2 * len(discharging) >= count:
+        mean = _mean_of(discharging, count)
+        # Without a quiet class, the other labels may mean anything, so they do not count for this one.
+        return mean if quiet else mean._replace(share=sum(window.label == mean.label for window in windows) / count)
+    unjudged = [window for window in unknown if window.reason != UNFAMILIAR]  # such as one that is far too strong
+    if unjudged or len(unknown) >= STRAY_SHARE * count:
+        return (unjudged or unknown)[0]._replace(windows=count, share=len(unknown) / count)
+    if len(discharging) >= STRAY_SHARE * count:
+        return _mean_of(discharging, count)._replace(label=UNKNOWN, confidence=0.0, reason=FAINT)
+    return _mean_of(healthy, count)
+
+
+def clearest(windows: Sequence[Decision], whole: Decision) -> int:
+    """The index of the window that speaks most for the decision on them all."""
+    ranks = [
+        (each.reason == whole.reason and each.label == whole.label, each.probabilities[whole.likeliest])
+        for each in windows
+    ]
+    return ranks.index(max(ranks))
+
+
+def _odds_of_discharge(window: Decision, quiet: Sequence[str]) -> float:
+    return 1 / max(sum(window.probabilities[name] for name in quiet), 1e-9) - 1 if quiet else UNOPPOSED_ODDS
+
+
+def _mean_of(windows: Sequence[Decision], count: int) -> Decision:
+    """The likeliest of these windows' own labels, by their mean probabilities."""
+    first = windows[0]
+    means = {name: sum(each.probabilities[name] for each in windows) / len(windows) for name in first.probabilities}
+    label = max((each.label for each in windows), key=means.__getitem__)
+    return Decision(label, means[label], means, None, first.origin, count, len(windows) / count)

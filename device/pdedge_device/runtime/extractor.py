@@ -13,6 +13,7 @@ from pdedge_device.runtime.butterworth import adaptive_band, design
 from pdedge_device.runtime.native import FLOAT, INTEGER, POINTER, address, aligned, load_kernel
 
 LONGEST_WINDOW = 40_000_000
+MEAN_SAMPLES = 1024  # from which a window's mean is judged, to 3% of its deviation
 
 
 class FeatureExtractor:
@@ -26,10 +27,14 @@ class FeatureExtractor:
         # The slice length is in the name, so that a library built for another cannot be called.
         self._scratch_floats = load_kernel(library, f"scratch_floats_{settings.slice_length}", POINTER, INTEGER)
         self._features = aligned((settings.slices, len(FEATURE_NAMES)), np.float32)
+        self._stride = settings.window // MEAN_SAMPLES | 1  # odd, lest it lock to a clock's interference
         self._tune(settings.band)
 
     def __call__(self, window: NDArray[Any], gain: float = 1.0, offset: float = 0.0) -> NDArray[np.float32]:
-        """The features of (gain × window + offset) / scale, a row to a slice. The next call overwrites them."""
+        """The features of (gain × window + offset) / scale, a row to a slice. The next call overwrites them.
+
+        A centred front end finds the offset itself.
+        """
         settings = self.settings
         if window.shape != (settings.window,):
             raise InputError(f"expected a window of {settings.window} samples, found an array of {window.shape}")
@@ -37,6 +42,9 @@ class FeatureExtractor:
             window = np.array(window, np.float32)
         if settings.adaptive:
             self._tune(adaptive_band(window))
+        if settings.centred:
+            spread = window[:: self._stride]
+            offset = -gain * float(np.add.reduce(spread, dtype=np.float64)) / len(spread)
         gain, offset = gain / settings.scale, offset / settings.scale
         mean = (gain, offset) if self._filter.passes_dc else (0.0, 0.0)
         self._kernels[window.dtype](address(window), *self._arguments, gain * self._filter.gain, *mean)

@@ -1,6 +1,5 @@
 """From samples to the network's inputs: one front end for frames, and one for records."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -53,23 +52,33 @@ class RecordFrontEnd:
     threads = 2  # a record takes one core longer than its slot lasts
 
     def __init__(self, library: Path, settings: WaveformSettings) -> None:
-        self._extract, self._window = FeatureExtractor(library, settings), settings.window
+        self._extract, self._settings = FeatureExtractor(library, settings), settings
 
     def prepare(self, samples: NDArray[Any], gain: float = 1.0, offset: float = 0.0) -> Inputs:
-        """One input for each window. Windows are spread evenly, and overlap as little as covers the record."""
-        window = self._window
-        if len(samples) == window:
+        """One input for each window."""
+        if len(samples) == self._settings.window:
             return [self._extract(samples, gain, offset)]
-        if len(samples) < window:
-            raise InputError(f"expected a record of at least {window} samples, found {len(samples)}; record for longer")
-        starts = np.linspace(0, len(samples) - window, math.ceil(len(samples) / window)).astype(int)
-        return [self._extract(samples[start : start + window], gain, offset).copy() for start in starts]
+        return [self._extract(window, gain, offset).copy() for window in cut_windows(samples, self._settings)]
 
     def remove_droop(self, inputs: Inputs, droop: float) -> None:
         """A slice is too short to droop."""
 
     def shrunk(self, samples: NDArray[Any]) -> NDArray[Any]:
         return samples
+
+
+def cut_windows(samples: NDArray[Any], settings: WaveformSettings) -> list[NDArray[Any]]:
+    """Windows from the first sample on, each at the same phase of the mains."""
+    window, hop = settings.window, settings.hop
+    if len(samples) < window:
+        raise InputError(f"expected a record of at least {window} samples, found {len(samples)}; record for longer")
+    windows = [samples[start : start + window] for start in range(0, len(samples) - window + 1, hop)]
+    rest = samples[len(windows) * hop :]
+    if len(rest) < settings.slice_length:
+        return windows
+    # The rest is made whole from the window before: in its own order, or else at its own phase.
+    last = samples[-window:] if settings.phase == "any" else np.concatenate([rest, windows[-1][len(rest) :]])
+    return [*windows, last]
 
 
 FRONT_ENDS: dict[Kind, Callable[[Path, Any], FrontEnd]] = {"image": FrameFrontEnd, "waveform": RecordFrontEnd}

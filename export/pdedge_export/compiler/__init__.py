@@ -1,6 +1,7 @@
 """A model file becomes a folder that `pdedge_device.runtime` runs: front end, network, weights and check vectors."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,9 @@ def compile_model(model: ModelFile, cpu: Cpu, folder: Path) -> None:
     (folder / description.WEIGHTS).write_bytes(lowered.weights)
     np.savez_compressed(folder / description.CHECKS, inputs=model.check_inputs, logits=model.check_logits)
     record = Description(cpu.triple, cpu.name, lowered.macs, manifest, lowered.layout)
-    (folder / description.DESCRIPTION).write_text(COMPILED_MODEL.dumps(record))
+    (folder / description.DESCRIPTION).write_text(
+        replace(COMPILED_MODEL, version=record.manifest.version).dumps(record)
+    )
 
 
 def host_network(graph: bytes) -> CpuExecutor:

@@ -4,7 +4,7 @@ import io
 import math
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from pdedge_device.manifest import Manifest
 from pdedge_device.records import Format
 from pdedge_export.storage.zips import open_zip
 
-FORMAT = Format("a pdedge model", Manifest, 1, "copy or train it again")
+FORMAT = Format("a pdedge model", Manifest, 2, "copy or train it again")
 MOST_BYTES = 2**28  # unpacked
 MOST_ENTRIES = 1000
 MANIFEST, FLOAT_GRAPH, INT8_GRAPH = "manifest.json", "model.onnx", "model.int8.onnx"
@@ -39,7 +39,7 @@ class ModelFile:
 
     def to_bytes(self) -> bytes:
         members = {
-            MANIFEST: FORMAT.dumps(self.manifest, indent=1).encode(),
+            MANIFEST: replace(FORMAT, version=self.manifest.version).dumps(self.manifest, indent=1).encode(),
             FLOAT_GRAPH: self.float_graph,
             INT8_GRAPH: self.int8_graph,
             CHECK_INPUTS: _npy(self.check_inputs),

@@ -61,5 +61,7 @@ def _unused_page(folder: Path, file: Path) -> Path:
 
 def _in_words(path: Path, decision: "pdedge.Decision", pages: Iterable[Path]) -> str:
     caveat = "; model trained on simulated data" if decision.origin == "simulated" else ""
-    verdict = f"{decision.label} ({decision.reason or f'{decision.confidence:.1%}'}{caveat})"
+    count = round(decision.share * decision.windows)
+    extent = f", in {count} window{'s' * (count > 1)} of {decision.windows}" * (decision.windows > 1)
+    verdict = f"{decision.label}{extent} ({decision.reason or f'{decision.confidence:.1%}'}{caveat})"
     return ", see ".join([f"{click.format_filename(path)}: {verdict}", *map(click.format_filename, pages)])

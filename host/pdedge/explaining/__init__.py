@@ -13,7 +13,8 @@ from pdedge.explaining.layers import Layers
 from pdedge.explaining.saliency import Values, of_image, of_window
 from pdedge_device.files import StrPath
 from pdedge_device.runtime import CompiledModel
-from pdedge_device.runtime.decision import Decision
+from pdedge_device.runtime.decision import Decision, clearest
+from pdedge_device.runtime.front_ends import cut_windows
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,13 @@ class Explanation:
     attention: Values | None = None  # of a waveform: the share that each of its equal steps draws
     start: int = 0  # of the window, in samples at the model's rate
     sample_rate: float | None = None
+    windows: tuple[Decision, ...] = ()  # of a record: the verdict on each
+    drawn: int = 0  # which of them is shown
 
     @property
     def likeliest(self) -> str:
         """The label; or for `unknown`, the class that it would have been."""
-        return _likeliest(self.decision)
+        return self.decision.likeliest
 
     def save(self, path: StrPath, title: str = "") -> None:
         """Draws it on a self-contained HTML page."""
@@ -40,8 +43,8 @@ class Explanation:
             saliency = plots.over_image(self.shown, self.saliency)
         else:
             saliency = plots.over_waveform(self.shown, self.saliency, self.attention, self.start, self.sample_rate)
-        drawn = {"saliency": saliency, "layers": plots.of_layers(self.shown, self.feature_maps)}
-        write_report(Path(path), "explanation.html", name=title, explanation=self, is_image=is_image, **drawn)
+        figures = {"saliency": saliency, "layers": plots.of_layers(self.shown, self.feature_maps)}
+        write_report(Path(path), "explanation.html", name=title, explanation=self, is_image=is_image, **figures)
 
 
 class Explainer:
@@ -53,24 +56,15 @@ class Explainer:
 
     def __call__(self, samples: NDArray[Any]) -> Explanation:
         model, waveform = self._model, self._model.manifest.waveform
-        decision = model.classify(samples)
-        favourite = model.manifest.classes.index(_likeliest(decision))
+        inputs = model.prepare(samples)
+        decision = model.decide(inputs)
+        favourite = model.manifest.classes.index(decision.likeliest)
         if waveform is None:
-            [levels] = model.prepare(samples)
+            [levels] = inputs
             return Explanation(decision, samples, of_image(model, levels, favourite), self._layers.feature_maps(levels))
-        start = self._clearest_window(samples, waveform.window, decision)
-        window = samples[start : start + waveform.window]
-        [features] = model.prepare(window)
+        verdicts = tuple(model.decide([features]) for features in inputs)
+        index = clearest(verdicts, decision)
+        window, features = cut_windows(samples, waveform)[index], inputs[index]
         saliency, attention = of_window(model, features, favourite), self._layers.attention(features)
-        return Explanation(decision, window, saliency, (), attention, start, waveform.sample_rate)
-
-    def _clearest_window(self, record: NDArray[Any], window: int, whole: Decision) -> int:
-        def clarity(start: int) -> tuple[bool, float]:
-            part = self._model.classify(record[start : start + window])
-            return part.label == whole.label, part.probabilities[_likeliest(whole)]
-
-        return max([*range(0, len(record) - window, window), len(record) - window], key=clarity)
-
-
-def _likeliest(decision: Decision) -> str:
-    return max(decision.probabilities, key=decision.probabilities.__getitem__)
+        start = min(index * waveform.hop, len(samples) - len(window) * (waveform.phase == "any"))
+        return Explanation(decision, window, saliency, (), attention, start, waveform.sample_rate, verdicts, index)

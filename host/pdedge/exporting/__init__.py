@@ -12,7 +12,8 @@ from pdedge.classifying.model import Model, load
 from pdedge_device.files import StrPath, write_keeping
 from pdedge_device.records import JsonObject, to_json
 from pdedge_device.runtime.description import FRONT_END, NETWORK, WEIGHTS, describe
-from pdedge_export.model.file import FLOAT_GRAPH, FORMAT, INT8_GRAPH
+from pdedge_export.model.file import FLOAT_GRAPH, INT8_GRAPH
+from pdedge_export.model.file import FORMAT as FORMAT
 
 BOARD = "cortex-a9"
 
@@ -52,5 +53,5 @@ def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonOb
         "weights": (folder / WEIGHTS).stat().st_size,
         "activations": built.layout.scratch_bytes,
     }
-    about = {"file": str(loaded.path), "version": FORMAT.version, "kind": manifest.kind}
+    about = {"file": str(loaded.path), "version": manifest.version, "kind": manifest.kind}
     return about | to_json(manifest) | {"macs": built.macs, "target": target, "memory_bytes": sizes}

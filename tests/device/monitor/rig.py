@@ -37,7 +37,8 @@ class Model:
     def classify(self, samples, gain=1.0, offset=0.0):
         self.shown.append(float(gain) * samples + offset)
         self.clock.sleep_until(self.clock.now() + self._cost)
-        return Decision(self._label, 0.9, {}, None, "user")
+        chances = {name: 0.9 if name == self._label else 0.05 for name in self.manifest.classes}
+        return Decision(self._label, 0.9, chances, None, "user")
 
 
 def statuses(clips, folder, model=None, **settings):

@@ -9,7 +9,6 @@ from PIL import Image
 
 import pdedge
 from pdedge.simulating.prpd import simulate_image
-from pdedge.simulating.waveforms import simulate_waveform
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.description import describe
 from pdedge_export.model.file import ModelFile
@@ -57,14 +56,6 @@ def test_threads_do_not_disturb_each_other(model, images):
     frames = [model.read(path) for path in images] * 100
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(model.classify, frames)) == [model.classify(frame) for frame in frames]
-
-
-def test_a_long_record_gets_the_mean_of_its_windows():
-    model = pdedge.load("decpd")
-    records = [simulate_waveform(label, np.random.default_rng(5)) for label in model.manifest.classes[:3]]
-    apart = [list(model.classify(record).probabilities.values()) for record in records]
-    assert list(model.classify(np.concatenate(records)).probabilities.values()) == pytest.approx(np.mean(apart, axis=0))
-    assert model.classify(np.concatenate([records[0], 0 * records[1], 0 * records[2]])).label == "unknown"
 
 
 def test_classify_goes_on_past_a_truncated_image(cli, images, tmp_path):

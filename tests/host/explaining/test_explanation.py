@@ -94,11 +94,15 @@ def test_attention_is_that_of_onnx_runtime(decpd):
     assert attention.sum() == pytest.approx(1)
 
 
-def test_of_a_long_record_the_window_that_agrees_is_shown(decpd):
+def test_of_a_long_record_every_verdict_is_listed_and_a_window_that_decided_is_drawn(decpd, tmp_path):
     quiet, loud = (simulate_waveform(label, np.random.default_rng(3)) for label in ("non-PD", "SCD"))
-    explanation = decpd.explain(np.concatenate([quiet, loud, loud]))
+    explanation = decpd.explain(np.concatenate([quiet, loud, quiet]))
     assert (explanation.decision.label, explanation.start) == ("SCD", len(quiet))
     np.testing.assert_array_equal(explanation.shown, loud)
+    assert [window.label for window in explanation.windows] == ["non-PD", "SCD", "non-PD"]
+    explanation.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert (page.count("<td>non-PD</td>"), page.count("<td><b>SCD</b></td>")) == (2, 1)
 
 
 def test_each_file_gets_a_page_and_none_is_replaced(cli, tmp_path):
@@ -126,5 +130,6 @@ def test_names_stay_text_and_a_blank_is_explained_as_unknown(cnn, tmp_path):
 def test_it_needs_no_torch(tmp_path):
     np.save(tmp_path / "record.npy", simulate_waveform("SCD", np.random.default_rng(3)))
     script = "import sys; sys.modules['torch'] = None; from pdedge.cli import main; main()"
-    subprocess.run([sys.executable, "-c", script, "classify", "--explain", "record.npy"], cwd=tmp_path, check=True)
+    arguments = ["classify", "--explain", "record.npy", "--sample-rate", "6e6"]
+    subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, check=True)
     assert "Attention" in (tmp_path / "pdedge-explain/record.html").read_text("utf-8")
