@@ -27,6 +27,7 @@ def waveform_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--sample-rate", type=float, metavar="HZ", help="Of waveform files, in place of what they state.")
     @click.option("--raw-type", metavar="TYPE", help="Of raw binary files: int8, int16, float32, >i2 and so on.")
     @click.option("--sync-channel", help="Of a waveform file: the channel that holds the mains, as a phase reference.")
+    @click.option("--trigger-phase", type=float, metavar="DEGREES", help="Of the mains at a record's first sample.")
     @wraps(command)
     def with_options(**options: Any) -> None:
         chosen = {field.name: options.pop(field.name) for field in fields(pdedge.ReadOptions)}

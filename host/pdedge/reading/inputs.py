@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -103,12 +104,13 @@ def _frame(source: Source, settings: ImageSettings, reading: waveforms.ReadOptio
 
 def _record(source: Source, settings: WaveformSettings, reading: waveforms.ReadOptions) -> NDArray[Any]:
     if not isinstance(source, str | os.PathLike):
-        return waveforms.fit_record(waveforms.as_record(np.asarray(source), reading), settings)
+        at_its_rate = replace(reading, sample_rate=reading.sample_rate or settings.sample_rate)
+        return waveforms.fit_record(waveforms.as_record(np.asarray(source), at_its_rate), settings, reading)
     path = Path(source)
     try:
         record = waveforms.read_record(path, reading)
         with opened(path):
-            return waveforms.fit_record(record, settings)
+            return waveforms.fit_record(record, settings, reading)
     except InputError as error:
         if path.suffix.lower() in PATTERN_READERS and path.is_file() and kind_of(path) == "image":
             raise InputError(f"{path}: expected a waveform, found a PRPD pattern; use a model of images") from error

@@ -200,17 +200,22 @@ def test_interference_above_the_new_nyquist_rate_does_not_fold_back():
     assert np.abs(fit_record(Record(tone(5e6, 40e6), 40e6), MODEL)[50:-50]).max() < 1e-4
 
 
-@pytest.mark.parametrize("rate", [None, 6e6, 6.001e6])
-def test_the_same_or_an_unknown_rate_is_left_alone(rate):
+@pytest.mark.parametrize("rate", [6e6, 6.001e6])
+def test_the_same_rate_is_left_alone(rate):
     record = Record(tone(1e6, 6e6), rate)
     assert fit_record(record, MODEL) is record.samples
 
 
 @pytest.mark.parametrize(
     ("length", "rate", "cause"),
-    [(9000, 2e6, "at least 3e\\+06 Hz"), (3999, None, "found 3,999;"), (6000, 12e6, "3,000 once resampled")],
+    [
+        (9000, 2e6, "at least 3e\\+06 Hz"),
+        (3999, 6e6, "found 3,999;"),
+        (6000, 12e6, "3,000 once resampled"),
+        (9000, None, "state it with --sample-rate"),
+    ],
 )
-def test_a_slow_or_short_record_is_refused(length, rate, cause):
+def test_a_slow_short_or_rateless_record_is_refused(length, rate, cause):
     with pytest.raises(InputError, match=cause):
         fit_record(Record(np.zeros(length, np.float32), rate), MODEL)
 

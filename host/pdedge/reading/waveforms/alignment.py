@@ -1,0 +1,71 @@
+"""Lays a record's cycles out as a model that depends on phase cuts its windows: each from a rising zero crossing."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdedge.reading.waveforms.record import ReadOptions, Record
+from pdedge.reading.waveforms.sync import Values, mains_edges
+from pdedge_device.errors import InputError
+from pdedge_device.manifest import WaveformSettings
+
+NEARLY = 0.98  # of a cycle or a window, which passes for a whole one: the mains drifts
+OTHER_MAINS = (6 / 5, 5 / 6)  # 60 Hz for 50, and 50 Hz for 60
+
+Samples = NDArray[np.float32]
+
+
+def cycle_starts(record: Record, settings: WaveformSettings, reading: ReadOptions, step: float) -> Values | None:
+    """In the record's samples, `step` of which make one of the model's. None if the record is to be cut as it is."""
+    if settings.phase == "any":
+        return None
+    if record.sync is not None:
+        return mains_edges(record.sync, record.sample_rate)
+    if reading.trigger_phase is None and settings.phase == "reference":
+        raise InputError(
+            "expected a phase reference, since the model's classes differ only by phase, found none; name the mains "
+            "with --sync-channel, or give --trigger-phase 0 if the record starts where the training records did"
+        )
+    if not (lead := (reading.trigger_phase or 0) / 360 % 1):
+        return None
+    if not settings.cycle:
+        raise InputError(
+            "expected a model whose window is whole cycles of the mains, to apply --trigger-phase to, found another; "
+            "name the mains with --sync-channel"
+        )
+    period = settings.cycle * step
+    return np.arange(-lead, len(record.samples) / period + 1) * period
+
+
+def stretch_for(edges: Values, settings: WaveformSettings) -> float:
+    """How many times longer the record must last, for its cycles to last as those of the model's mains did."""
+    ratio = (settings.cycle or 0) / _period(edges)
+    return next((other for other in OTHER_MAINS if abs(ratio / other - 1) < 1 - NEARLY), 1.0)
+
+
+def from_each_edge(samples: Samples, edges: Values, settings: WaveformSettings) -> Samples:
+    """Whole hops from every edge, or from every few if a window is longer than a cycle."""
+    period, hop = _period(edges), settings.hop
+    if len(samples) < NEARLY * period:
+        found = f"found {len(samples) / period:.2f} of one"
+        raise InputError(f"expected a whole cycle of the mains, to align it, {found}; record for longer")
+    cycles = max(1, int(hop / period / NEARLY))
+    length = math.ceil(NEARLY * cycles * period / hop) * hop
+    starts = edges[::cycles][edges[::cycles] < len(samples) - settings.slice_length]
+    if NEARLY * len(samples) < length:  # both of its ends make one whole
+        starts = starts[:1]
+    return np.concatenate([_stretch_from(samples, round(start), length, round(period)) for start in starts])
+
+
+def _stretch_from(samples: Samples, start: int, length: int, period: int) -> Samples:
+    """What lies outside the record is taken from the nearest cycle in it."""
+    before, after = max(-start, 0), max(start + length - len(samples), 0)
+    head = np.resize(samples[:period][::-1], before)[::-1]
+    return np.concatenate([head, samples[max(start, 0) : max(start + length, 0)], np.resize(samples[-period:], after)])[
+        :length
+    ]
+
+
+def _period(edges: Values) -> float:
+    return float(np.median(np.diff(edges)))
