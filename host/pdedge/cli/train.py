@@ -32,6 +32,12 @@ if TYPE_CHECKING:
 @click.option("--slice-length", type=int, metavar="SAMPLES", help="decpd: 200, 400, 600 or 800.  [default: 400]")
 @click.option("--band", type=(float, float), metavar="LOW HIGH", help="decpd: of the Nyquist rate.  [default: 0 0.5]")
 @click.option("--adaptive", is_flag=True, default=None, help="decpd: take the band from each window's spectrum.")
+@click.option("--resample", type=float, metavar="HZ", help="decpd: train at this rate, such as the board's 6e6.")
+@click.option(
+    "--phase-reference/--no-phase-reference",
+    default=None,
+    help="decpd: let the model depend on the mains phase.  [default: if two classes need it]",
+)
 @_options.seed
 @_options.as_json
 @_options.waveform_options

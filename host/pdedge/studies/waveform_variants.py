@@ -21,6 +21,8 @@ MEDIAN_OF_NOISE = NormalDist().inv_cdf(0.75)  # of |x|, in units of σ
 
 
 class WaveformVariant(DecPDTraining):
+    tolerant = False  # as in the paper, every record has the same trigger
+
     def __init__(self, files: Files, choices: FitChoices, variant: Variant, study: StudyOptions) -> None:
         options = variant.model_dump(include=set(self.option_names), exclude_none=True)
         # Left to itself, the window would follow the slice length, and the variants would see different samples.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pkgutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,6 +61,8 @@ def train(
         parent = None if start is None or start == FROM_NOTHING else open_start(start, architecture)
         preset = preset or (parent.manifest.training.get("preset", "default") if parent else "default")
         choices = FitChoices(architecture, preset, seed, epochs, options, parent, required)
+        # Without a reference, the records' common trigger is what counts as phase 0.
+        reading = replace(reading, trigger_phase=reading.trigger_phase or 0.0)
         return Job(definition, choices, folds, blocked, refit, reading, Path(output)).run(dataset, tell)
 
 

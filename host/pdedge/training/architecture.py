@@ -46,6 +46,13 @@ class InputCheck(NamedTuple):
     limit: float  # a higher score fails
 
 
+class Narrowing(NamedTuple):
+    """Options that give up a tolerance, for classes that cannot be told apart with it."""
+
+    options: Mapping[str, Any]
+    note: str  # for the user, after the names of two such classes
+
+
 class Architecture(ABC, Generic[Content]):
     """The methods are called in the order of their definitions."""
 
@@ -94,6 +101,10 @@ class Architecture(ABC, Generic[Content]):
     def augment(self, inputs: Tensor) -> Tensor:
         """Varies a training batch, outliers included, with torch's random numbers."""
         return inputs
+
+    def narrowing(self) -> Narrowing | None:
+        """What to try if this fit confuses two classes."""
+        return None
 
     @abstractmethod
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:

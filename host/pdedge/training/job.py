@@ -1,11 +1,12 @@
 """One call of `train`: read and split the files, fit, measure on those held out, and save."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from pdedge.datasets.dataset import Dataset
 from pdedge.datasets.near_duplicates import Indices
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, FitChoices
-from pdedge.training.learning import Learner, torch_threads
+from pdedge.training.confusion import is_confused, resolved_pair, separation
+from pdedge.training.learning import Fitted, Learner, torch_threads
 from pdedge.training.packaging import package, self_tested
 from pdedge_device.errors import InputError
 from pdedge_device.files import write_keeping
@@ -78,11 +80,13 @@ class Job:
         training, validation, held_out = split.parts
         refit = (len(learner.files) < SMALL_SET and preset == "default") if self.refit is None else self.refit
         with torch_threads(self.definition.threads):
-            cross_validation = self._cross_validate(learner, folds.parts) if folds else None
-            first = model = self._model(learner, training, validation)
-            test = self._evaluate(learner, model, held_out)
-            if refit:
-                model = self._model(learner, np.arange(len(learner.files)), validation)
+            job, first, later_notes = self._first_fit(learner, training, validation)
+            test = job._evaluate(learner, first, held_out)
+            cross_validation = job._cross_validate(learner, folds.parts) if folds else None
+            model = package(job._fit(learner, np.arange(len(learner.files)), validation)) if refit else first
+        for note in [*later_notes, *_doubts(cross_validation or test)]:
+            tell(note)
+            notes.append(note)
 
         files = dict(zip(("training", "validation", "test"), map(len, split.parts), strict=True))
         record = TrainingRecord(preset=preset, seed=seed, files=files, blocked=self.blocked, refitted=refit)
@@ -116,9 +120,21 @@ class Job:
     def _checkpoints(self) -> Path:
         return working_folder(("checkpoints", self.output.resolve()))
 
-    def _model(self, learner: Learner, training: Indices, validation: Indices) -> ModelFile:
-        architecture = self.definition(learner.files, self.choices)
-        return package(learner.learn(architecture, training, validation, self._checkpoints()))
+    def _fit(self, learner: Learner, training: Indices, validation: Indices) -> Fitted:
+        return learner.learn(self.definition(learner.files, self.choices), training, validation, self._checkpoints())
+
+    def _first_fit(self, learner: Learner, training: Indices, validation: Indices) -> tuple[Self, ModelFile, list[str]]:
+        """The job for all later fits, its model and its notes. It gives up a tolerance only if two classes need it."""
+        fitted = self._fit(learner, training, validation)
+        model, narrowing = package(fitted), fitted.architecture.narrowing()
+        if narrowing and is_confused(before := separation(fitted)):
+            narrow = replace(self, choices=replace(self.choices, options={**self.choices.options, **narrowing.options}))
+            del fitted  # its examples may fill a gigabyte
+            fitted = narrow._fit(learner, training, validation)
+            if pair := resolved_pair(before, separation(fitted)):
+                names = " and ".join(learner.data.classes[label] for label in pair)
+                return narrow, package(fitted), [f"{names} {narrowing.note}"]
+        return self, model, []
 
     def _evaluate(self, learner: Learner, model: ModelFile, part: Indices) -> Evaluation:
         """From the files themselves, through the saved and compiled model: exactly what `classify` will do."""
@@ -133,9 +149,18 @@ class Job:
         turns = []
         for turn in range(len(folds)):
             test, validation, *others = (*folds[turn:], *folds[:turn])
-            model = self._model(learner, np.sort(np.concatenate(others)), validation)
+            model = package(self._fit(learner, np.sort(np.concatenate(others)), validation))
             turns.append(self._evaluate(learner, model, test))
         return replace(turns[0], answers=tuple(answer for each in turns for answer in each.answers))
+
+
+def _doubts(result: Evaluation) -> list[str]:
+    """Always answering the largest class is the score to beat."""
+    chance = max(Counter(answer.truth for answer in result.answers).values()) / result.total
+    if result.interval[0] > chance or result.correct == result.total:
+        return []
+    score = f"the model gets {result.accuracy:.0%} right, which is not clearly above the {chance:.0%} of a blind guess"
+    return [f"{score}; add files, or check their labels, before you trust it"]
 
 
 def open_start(start: str | PathLike[str], architecture: str) -> ModelFile:

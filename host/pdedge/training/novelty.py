@@ -12,11 +12,10 @@ from torch import Tensor, nn
 
 from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples, Loss, predict
-from pdedge_device.manifest import NO_DISCHARGE, Guard
+from pdedge_device.manifest import NO_DISCHARGE, UNFAMILIAR, Guard
 
 OUTLIER = -1  # in place of a class
 OUTLIER_SHARE = 1 / 5  # of a batch, added to it
-UNFAMILIAR = "unlike the training data"
 UNFAMILIAR_LIMIT = 2.0  # log odds of being an outlier: later measurements drift, so doubt goes in their favour
 KNOWN_SHARE = 0.997  # of the training data, which must pass as familiar
 COMMON = 0.1  # of a class

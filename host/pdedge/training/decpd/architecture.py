@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pdedge.reading.waveforms import ReadOptions, read_record
-from pdedge.training.architecture import Architecture
+from pdedge.training.architecture import Architecture, Narrowing
+from pdedge.training.decpd import views
 from pdedge.training.decpd.input_checks import DEVIATION, PEAK, input_checks
 from pdedge.training.decpd.outliers import outliers
 from pdedge.training.decpd.windows import Files, FileSummary, Samples, examples_of, settings_for, windows_of
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import WaveformSettings
+from pdedge_device.manifest import Phase, WaveformSettings
 from pdedge_export.frontend import host_extractor
 from pdedge_models.decpd import ABLATIONS, PRESETS, DecPD
 from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
@@ -27,11 +28,11 @@ from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
 MOST_VIEWS = 48  # of one file in an epoch,
 VIEWS_IN_ALL = 21_000  # and of all files
 ROLL = 0.015  # of the window, at most
+ANY_PHASE = Recipe(12, batch_size=128, learning_rate=7e-3, weight_decay=0.3, muon=4, tolerance=0.5)
 
 FEW_FILES = 500  # with fewer, jitter and splicing keep the network from learning each by heart
 FEW_FILES_EXAMPLES = 24_000  # are shown over all epochs
 JITTER = 0.3  # σ of the noise on the normalised features
-SPLICED_SHARE = 0.7  # of a view's slices, at most
 
 OUTLIERS = 1_500
 OUTLIER_SLICES = 600_000  # very long windows get fewer outliers
@@ -52,28 +53,38 @@ class DecPDTraining(Architecture[FileSummary]):
     )
     shares = (0.6, 0.2, 0.2)
     integer_activations = False
-    option_names = ("window", "slice_length", "band", "adaptive", "gamma", "ablation")
+    option_names = ("window", "slice_length", "band", "adaptive", "gamma", "ablation", "resample", "phase_reference")
     threads = 1  # the compact network's layers are too small to share out
     most_views = MOST_VIEWS
     waveform: WaveformSettings
+
+    @property
+    def tolerant(self) -> bool:
+        """Of an offset, the trigger's phase and the mains frequency. The paper's records have none of these to vary."""
+        return self.preset == "default"
 
     @staticmethod
     def read(path: Path, reading: ReadOptions) -> tuple[FileSummary, NDArray[Any]]:
         record = read_record(path, reading)
         samples = record.samples
-        summary = FileSummary(reading, len(samples), record.sample_rate, float(np.abs(samples).max()))
+        summary = FileSummary(reading, len(samples), record.sample_rate, float(np.abs(samples - samples.mean()).max()))
         return summary, samples[:: 1 + len(samples) // SKETCH_LENGTH].copy()
 
     def training_examples(self, files: Files) -> Examples:
         start = self.choices.start
-        self.waveform = settings_for(self.files, files, self.options, start.manifest.waveform if start else None)
+        settings = settings_for(self.files, files, self.options, start.manifest.waveform if start else None)
+        self.waveform = replace(settings, centred=self.tolerant, phase=self._phase())
         self._training_files = files
         self._regularised = self.preset == "default" and len(files) < FEW_FILES
-        views = 1 if self.preset == "paper" else min(self.most_views, VIEWS_IN_ALL // len(files))
-        training = examples_of(files, self.waveform, views, self.random, self.denoised)
+        # With many files and no phase to go by, what limits the network is how far it gets in its few epochs.
+        self._pressed = self.waveform.phase == "any" and not self._regularised
+        count = 1 if self.preset == "paper" else min(self.most_views, VIEWS_IN_ALL // len(files))
+        training = examples_of(files, self.waveform, count, self.random, self.denoised, balanced=self._pressed)
         self.input_checks = input_checks(training.inputs)
         if self._regularised:
-            _splice(training, self.random)
+            views.splice(training, self.random)
+        elif self._pressed:
+            views.join(training, self.random)
         return training
 
     def examples(self, files: Files) -> Examples:
@@ -94,13 +105,15 @@ class DecPDTraining(Architecture[FileSummary]):
 
     def recipe(self, training: Examples) -> Recipe:
         recipe = self.presets[self.preset]
-        if not self._regularised:
-            return recipe
-        return replace(recipe, epochs=math.ceil(FEW_FILES_EXAMPLES / len(training.labels)), batch_size=32)
+        if self._regularised:
+            return replace(recipe, epochs=math.ceil(FEW_FILES_EXAMPLES / len(training.labels)), batch_size=32)
+        return ANY_PHASE if self._pressed else recipe
 
     def loss(self, training: Examples) -> Loss:
         sample = self._sample(training)
-        gamma = self.options.get("gamma", adaptive_gamma(sample[..., PEAK], sample[..., DEVIATION]))
+        gamma = self.options.get(
+            "gamma", 0.0 if self._pressed else adaptive_gamma(sample[..., PEAK], sample[..., DEVIATION])
+        )
         return FocalLoss(class_weights(training.labels.bincount()), gamma)
 
     def outliers(self, *, noise: bool) -> Tensor:
@@ -110,9 +123,18 @@ class DecPDTraining(Architecture[FileSummary]):
         return self._features(outliers(windows, self.waveform.scale, count, self.random, noise=noise))
 
     def augment(self, inputs: Tensor) -> Tensor:
-        """Moves the slices against the runs that the network pools them in."""
+        """If phase counts, this only moves the slices against the runs that the network pools them in."""
+        if self.waveform.phase == "any":
+            return views.at_any_phase(inputs, other_mains=self.waveform.holds_a_cycle)
         reach = 0 if self.preset == "paper" else int(ROLL * self.waveform.slices)
         return inputs.roll(int(torch.randint(-reach, reach + 1, ())), 1)
+
+    def narrowing(self) -> Narrowing | None:
+        has_phase = self.waveform.holds_a_cycle or not self.waveform.sample_rate
+        if self.waveform.phase != "any" or "phase_reference" in self.options or not has_phase:
+            return None
+        note = "differ only by phase, so the model needs --sync-channel or --trigger-phase with every record"
+        return Narrowing({"phase_reference": True}, note)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         """Plain noise, and noise in bursts. Each repeats, out of step with the slices, so that it packs small."""
@@ -121,6 +143,11 @@ class DecPDTraining(Architecture[FileSummary]):
         windows = np.stack([np.resize(piece, self.waveform.window) for piece in pieces])
         return windows, self._features(windows)
 
+    def _phase(self) -> Phase:
+        start = self.choices.start.manifest.waveform if self.choices.start else None
+        inherited = start is not None and start.phase == "reference"
+        return "reference" if self.options.get("phase_reference", inherited) else "any" if self.tolerant else "trigger"
+
     def _features(self, windows: Iterable[Samples]) -> Tensor:
         row = np.dtype((np.float32, self.waveform.input_shape[1:]))
         return torch.from_numpy(np.fromiter(map(host_extractor(self.waveform), windows), row))
@@ -128,13 +155,3 @@ class DecPDTraining(Architecture[FileSummary]):
     def _sample(self, training: Examples) -> Tensor:
         chosen = np.random.default_rng(0).permutation(len(training.inputs))
         return training.inputs[chosen[: 1 + SAMPLE_SLICES // self.waveform.slices]]
-
-
-def _splice(examples: Examples, random: np.random.Generator) -> None:
-    """Gives each example some slices of another of its class, so that no one slice can identify a file."""
-    inputs, labels = examples.inputs.numpy(), examples.labels.numpy()
-    for label in np.unique(labels):
-        rows = np.flatnonzero(labels == label)
-        taken = random.random((len(rows), inputs.shape[1], 1)) < SPLICED_SHARE * random.random((len(rows), 1, 1))
-        taken[np.arange(len(rows)), inputs[rows, :, PEAK].argmax(1)] = False  # it may hold the only pulse
-        inputs[rows] = np.where(taken, inputs[random.permutation(rows)], inputs[rows])

@@ -1,6 +1,8 @@
 """From waveform files to the features that DecPD learns from. Records are read one at a time and let go."""
 
+import math
 import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -44,12 +46,17 @@ def settings_for(
     """Rate and window suit all `files`, and the scale is that of the `training` ones. The rest follows `start`."""
     rates = [file.content.sample_rate for file in files if file.content.sample_rate]
     peaks = [file.content.peak for file in training if file.content.peak]
+    if "resample" in options and not 0 < options["resample"] < math.inf:
+        raise InputError(f"expected a rate above 0 Hz to resample to, found {options['resample']:g}")
+    if len(rates) < len(files) and (rates or "resample" in options):
+        silent = next(file.path for file in files if not file.content.sample_rate)
+        raise InputError(f"{silent}: expected a sample rate, to bring all files to one, found none; give --sample-rate")
     if not peaks:
         raise InputError("expected signals, found only zeros in every record; check the channel")
     settings = replace(
         start or WaveformSettings(window=0, scale=1),
         scale=statistics.median(peaks),
-        sample_rate=statistics.median_low(rates) if rates else None,
+        sample_rate=options.get("resample") or (statistics.median_low(rates) if rates else None),
         **{name: options[name] for name in ("slice_length", "adaptive") if name in options},
     )
     if "band" in options:
@@ -80,10 +87,10 @@ def windows_of(file: Labelled[FileSummary], settings: WaveformSettings, most: in
     """A row for each whole window of the record, or for `most` that are spread over it."""
     record = read_record(file.path, file.content.reading)
     try:
-        samples = fit_record(record, settings)
+        samples = fit_record(record, settings, file.content.reading)
     except InputError as error:
         raise InputError(f"{file.path}: {error}") from error
-    windows = samples[: len(samples) // settings.window * settings.window].reshape(-1, settings.window)
+    windows = np.lib.stride_tricks.sliding_window_view(samples, settings.window)[:: settings.hop]
     return windows[:: -(-len(windows) // most)]
 
 
@@ -93,19 +100,25 @@ def examples_of(
     views: int,
     random: np.random.Generator,
     denoised: Callable[[Samples], Samples] = np.asarray,
+    balanced: bool = False,
 ) -> Examples:
-    """The features of the files' windows, each in up to `views` versions, as far as memory allows."""
-    extract = host_extractor(settings)
-    share = max(1, SLICES_IN_MEMORY // settings.slices // len(files))
-    inputs = np.empty((share * len(files), *settings.input_shape[1:]), np.float32)  # unused rows cost nothing
+    """The features of the files' windows, each in up to `views` versions, as far as memory allows.
+
+    If `balanced`, the views and the memory are shared evenly among the classes, and not among the files.
+    """
+    extract, sizes = host_extractor(settings), Counter(file.label for file in files)
+    weights = [len(files) / len(sizes) / sizes[file.label] if balanced else 1 for file in files]
+    shares = [max(1, int(weight * SLICES_IN_MEMORY / settings.slices / len(files))) for weight in weights]
+    inputs = np.empty((sum(shares), *settings.input_shape[1:]), np.float32)  # unused rows cost nothing
     labels: list[int] = []
     noise = random.standard_normal(2 * settings.window, np.float32)
-    for file in progress(files, "features"):
+    for file, weight, share in zip(progress(files, "features"), weights, shares, strict=True):
         windows = windows_of(file, settings, share)
         for window in windows:
             inputs[len(labels)] = extract(denoised(window))
             labels.append(file.label)
-        for view in _views(windows, min(views, share) - len(windows), settings.slice_length, noise, random):
+        count = min(round(views * weight), share) - len(windows)
+        for view in _views(windows, count, settings.slice_length, noise, random):
             inputs[len(labels)] = extract(denoised(view), random.lognormal(0, GAIN_SPREAD))
             labels.append(file.label)
     return Examples(torch.from_numpy(inputs[: len(labels)]), torch.tensor(labels))
