@@ -124,7 +124,7 @@ def evaluate(
     reading: ReadOptions = AS_SAVED,
 ) -> Evaluation:
     """Classifies every file of a labelled set, as `classify` and the board would. A bad file is listed apart."""
-    with open_dataset(data) as dataset:
+    with open_dataset(data, reading) as dataset:
         model = model_for(model, [example.path for example in dataset.examples], reading)
         known = {name.casefold() for name in model.manifest.classes}
         foreign = [name for name in dataset.classes if name.casefold() not in known]
@@ -135,6 +135,7 @@ def evaluate(
     if not answers:
         raise InputError(f"{data}: no file can be read; the first: {unreadable[0]}")
     notes = [f"the model has no class {name!r}, so its files count as errors" for name in foreign]
+    notes += dataset.notes
     return Evaluation(
         tuple(answers), model.manifest.origin, dataset.simulated, tuple(notes), tuple(map(str, unreadable))
     )

@@ -23,17 +23,29 @@ target = click.option("--target", default="cortex-a9", help="The CPU: cortex-a9,
 def waveform_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of `ReadOptions`, and hands them to the command as `reading: ReadOptions`."""
 
-    @click.option("--channel", help="Of a waveform file with several: its name, or its number from 1.")
+    @click.option("--channel", help="Of a file with several: its name or number, as the instrument gives it.")
     @click.option("--sample-rate", type=float, metavar="HZ", help="Of waveform files, in place of what they state.")
     @click.option("--raw-type", metavar="TYPE", help="Of raw binary files: int8, int16, float32, >i2 and so on.")
     @click.option("--sync-channel", help="Of a waveform file: the channel that holds the mains, as a phase reference.")
     @click.option("--trigger-phase", type=float, metavar="DEGREES", help="Of the mains at a record's first sample.")
+    @click.option("--kind", help="What a table holds: waveform, pulses, matrix, transposed-matrix or prps.")
+    @click.option("--phase-unit", metavar="UNIT", help="deg, rad, percent, cycles, s, ms, us, or the steps to a cycle.")
+    @click.option("--amplitude-unit", type=click.Choice(["linear", "db"], False), help="Of pulses and matrices.")
+    @click.option("--mains", "mains_frequency", type=float, metavar="HZ", help="The mains frequency.")
+    @click.option("--sheet", metavar="NAME", help="Of a workbook with several.")
     @wraps(command)
     def with_options(**options: Any) -> None:
-        chosen = {field.name: options.pop(field.name) for field in fields(pdedge.ReadOptions)}
+        chosen = {field.name: options.pop(field.name, None) for field in fields(pdedge.ReadOptions)}
         command(reading=pdedge.ReadOptions(**chosen), **options)
 
     return with_options
+
+
+def labels_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of `ReadOptions` that only a command on a labelled set takes. It goes above `waveform_options`."""
+    source = click.option("--source-column", metavar="NAME", help="Of a labels file: what groups the files, or none.")
+    label = click.option("--label-column", metavar="NAME", help="Of a labels file: the column that holds the classes.")
+    return label(source(command))
 
 
 def monitor_options(command: Callable[..., None]) -> Callable[..., None]:

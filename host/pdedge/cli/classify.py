@@ -8,7 +8,7 @@ import click
 
 import pdedge
 from pdedge.cli import _options
-from pdedge.cli._output import complain, print_json
+from pdedge.cli._output import complain, note, print_json
 from pdedge_device.errors import InputError
 from pdedge_device.files import output_folder
 
@@ -33,7 +33,7 @@ def classify(files: tuple[Path, ...], explain: bool, output: Path | None, as_jso
 
     if output and not explain:
         raise click.UsageError("--output is the folder for the pages of --explain; add --explain, or leave it out")
-    paths, reading, all_read = find_inputs(files), options["reading"], True
+    paths, reading, all_read = find_inputs(files, note), options["reading"], True
     model_of = model_for_each(options["model"], reading)
     with output_folder(output, Path("pdedge-explain")) if explain else nullcontext() as folder:
         for path, result in zip(paths, classify_each(paths, model_of, reading), strict=True):

@@ -13,6 +13,7 @@ from pdedge_device.errors import InputError
 @click.argument("data", type=_options.PATH)
 @_options.model
 @_options.as_json
+@_options.labels_options
 @_options.waveform_options
 def evaluate(as_json: bool, **choices: Any) -> None:
     """Measure a model on every file of a labelled set.

@@ -16,16 +16,15 @@ _SOURCES = {"stated": "as stated", "sync": "from the sync channel", "pulses": "f
 @click.argument("file", type=_options.PATH)
 @click.option("-o", "--output", type=_options.PATH, required=True, metavar="OUT.png", help="The image to write.")
 @_options.waveform_options
-@click.option("--mains", "mains_frequency", type=float, metavar="HZ", help="The mains frequency.  [default: measured]")
 @_options.detector_options
 @click.option("--picocoulombs", type=float, help="The charge of one unit of the file.")
 @_options.as_json
 def prpd(file: Path, output: Path, as_json: bool, **options: Any) -> None:
     """Draw a PRPD pattern from a pulse list, a count matrix or a waveform.
 
-    All options but --output and --json are for waveforms, in which the pulses must first be found.
+    The detector's options are for waveforms, in which the pulses must first be found.
     """
-    chosen = {name: options.pop(name) for name in ("mains_frequency", "threshold", "dead_time", "gates")}
+    chosen = {name: options.pop(name) for name in ("threshold", "dead_time", "gates")}
     detector = pdedge.DetectorSettings(**{name: value for name, value in chosen.items() if value is not None})
     pattern = pdedge.prpd(file, output, detector=detector, **options)
     for line in pattern.notes:

@@ -5,6 +5,7 @@ import click
 
 import pdedge
 from pdedge.cli import _options
+from pdedge.cli._output import note
 
 
 @click.command()
@@ -23,4 +24,4 @@ def replay(paths: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
     from pdedge.cli._latency import finish
     from pdedge_device.replay.results import ReplayResult
 
-    finish(pdedge.replay(paths, **settings), ReplayResult, as_json)
+    finish(pdedge.replay(paths, tell=note, **settings), ReplayResult, as_json)

@@ -18,6 +18,7 @@ from pdedge.cli._output import note, print_json, print_table
 @click.option("--views", type=int, metavar="N", help="Waveforms: at most this many versions of a record in an epoch.")
 @click.option("--window", type=int, metavar="SAMPLES", help="Waveforms: samples to a decision.")
 @_options.as_json
+@_options.labels_options
 @_options.waveform_options
 def study(as_json: bool, **choices: Any) -> None:
     """Repeat one of the papers' comparisons on your data.

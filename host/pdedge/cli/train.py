@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 )
 @_options.seed
 @_options.as_json
+@_options.labels_options
 @_options.waveform_options
 def train(architecture: str, data: Path, output: Path, as_json: bool, reading: ReadOptions, **choices: Any) -> None:
     """Train a model, quantize it, and check it.

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from pdedge.datasets.archives import unpack
 from pdedge.datasets.labels import read_labels
-from pdedge.reading.folders import files_under, natural_order, visible_entries
+from pdedge.reading.folders import files_under, natural_order, unread_formats, visible_entries
 from pdedge.reading.inputs import is_input, kind_of_most
+from pdedge.reading.options import AS_SAVED, ReadOptions
+from pdedge.reading.text import TABLE_SUFFIXES
 from pdedge.support.parallel import on_all_cores
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
@@ -53,6 +55,8 @@ class Dataset:
     origin: Path
     examples: tuple[Example, ...]  # by class, then in natural file order
     simulated: bool
+    reading: ReadOptions = AS_SAVED
+    notes: tuple[str, ...] = ()  # on files that were passed over
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -65,7 +69,7 @@ class Dataset:
 
     @cached_property
     def kind(self) -> Kind:
-        return kind_of_most([example.path for example in self.examples])
+        return kind_of_most([example.path for example in self.examples], self.reading)
 
     def load(self, read: Callable[[Path], Value]) -> tuple[Self, list[Value], list[str]]:
         """Reads on all cores. Returns the set of readable files, their values, and a note on each of the rest."""
@@ -83,25 +87,32 @@ class Dataset:
             if example.label not in readable.classes:
                 raise InputError(f"no file of the class {example.label!r} can be read; the first: {error}")
         values = [got for got in outcomes if not isinstance(got, InputError)]
-        return readable, values, [f"left out {got}" for got in outcomes if isinstance(got, InputError)]
+        return readable, values, [*self.notes, *(f"left out {got}" for got in outcomes if isinstance(got, InputError))]
 
 
 @contextmanager
-def open_dataset(path: StrPath) -> Iterator[Dataset]:
+def open_dataset(path: StrPath, reading: ReadOptions = AS_SAVED) -> Iterator[Dataset]:
     """The set at `path`. A zip is unpacked for as long as the block runs."""
     path = Path(path)
     if path.is_dir():
-        yield _dataset(path, _folder_examples(path, path))
+        yield _folder_dataset(path, path, reading)
     elif not path.exists():
         raise InputError(f"{path}: no such file or folder; check the path")
     elif path.suffix.lower() == ".zip":
         with tempfile.TemporaryDirectory(prefix="pdedge-") as folder:
             unpack(path, Path(folder))
-            yield _dataset(path, _folder_examples(Path(folder), path))
-    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        yield _dataset(path, [Example(path.parent / row[0], *row) for row in read_labels(path)])
+            yield _folder_dataset(Path(folder), path, reading)
+    elif path.suffix.lower() in TABLE_SUFFIXES:
+        yield _dataset(path, [Example(path.parent / row[0], *row) for row in read_labels(path, reading)], reading)
     else:
         raise InputError(f"{path}: expected a folder, a zip or a CSV of paths and labels; give the whole set")
+
+
+def _folder_dataset(root: Path, origin: Path, reading: ReadOptions) -> Dataset:
+    examples = _folder_examples(root, origin)
+    dataset = _dataset(origin, [example for example in examples if is_input(example.path)], reading)
+    others = unread_formats(example.path for example in examples)
+    return replace(dataset, notes=(f"passed over {others}",)) if others else dataset
 
 
 def _folder_examples(root: Path, origin: Path) -> list[Example]:
@@ -115,6 +126,9 @@ def _folder_examples(root: Path, origin: Path) -> list[Example]:
         files = files_under(folder)
         if not files:
             raise InputError(f"{origin}: the class {folder.name!r} is empty; add images or waveforms, or remove it")
+        if not any(map(is_input, files)):
+            found = f"found only {unread_formats(files)}"
+            raise InputError(f"{origin}: expected inputs in {folder.name!r}, {found}; export them as CSV or PNG")
         for file in files:
             parts = file.parts[len(folder.parts) - 1 :]
             examples.append(Example(file, "/".join(parts), folder.name, parts[1] if len(parts) > 2 else None))
@@ -131,14 +145,14 @@ def _class_folders(root: Path) -> list[Path]:
     return folders
 
 
-def _dataset(origin: Path, examples: list[Example]) -> Dataset:
+def _dataset(origin: Path, examples: list[Example], reading: ReadOptions) -> Dataset:
     # Spellings that differ only in letter case, or in how macOS stores accents, are one class.
     spellings = Counter(unicodedata.normalize("NFC", example.label) for example in examples)
     usual = {spelling.casefold(): spelling for spelling, _ in reversed(spellings.most_common())}
     examples = [replace(e, label=usual[unicodedata.normalize("NFC", e.label).casefold()]) for e in examples]
     examples.sort(key=lambda example: (example.label, natural_order(example.name)))
     roots = {folder.parent for folder in {example.path.parent for example in examples}}
-    return Dataset(origin, tuple(examples), any(_is_simulated(root) for root in roots))
+    return Dataset(origin, tuple(examples), any(_is_simulated(root) for root in roots), reading)
 
 
 def _is_simulated(folder: Path) -> bool:

@@ -4,12 +4,13 @@ import io
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from pdedge.drawing.waveform import Pattern, fold_record
-from pdedge.reading.inputs import read_content
-from pdedge.reading.pulses import Export
-from pdedge.reading.waveforms import AS_SAVED, ReadOptions, Record, read_record
+from pdedge.reading.inputs import read
+from pdedge.reading.patterns import PulseList
+from pdedge.reading.waveforms import AS_SAVED, ReadOptions, Record
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath, write_keeping
 from pdedge_device.pulses import DetectorSettings
@@ -31,22 +32,16 @@ def prpd(
         raise InputError(f"expected an output that ends in .png, found {output}")
     if picocoulombs is not None and not 0 < picocoulombs < 1e18:
         raise InputError(f"expected a charge above 0 pC, found {picocoulombs:g}")
-    content, detector = _read(file, reading), detector or DetectorSettings()
+    content, detector = read(file, reading), detector or DetectorSettings()
     if isinstance(content, Record):
-        pulses, pattern = fold_record(content, detector, picocoulombs)
-        content = Export(len(pulses), pulses)
+        mains = reading.mains_frequency or detector.mains_frequency
+        pulses, pattern = fold_record(content, replace(detector, mains_frequency=mains), picocoulombs)
+        content = PulseList(len(pulses), pulses)
+    elif isinstance(content, np.ndarray):
+        raise InputError(f"{file}: expected a pulse list, a count matrix or a waveform, found an image; classify it")
     elif picocoulombs or detector != DetectorSettings():
         raise InputError(f"{file}: expected a waveform for the detector's options, found pulses; leave them out")
     else:
         pattern = Pattern(content.count)
     Image.fromarray(content.draw()).save(png := io.BytesIO(), "PNG")
     return replace(pattern, kept=write_keeping(output, png.getvalue()))
-
-
-def _read(file: Path, reading: ReadOptions) -> Export | Record:
-    content = None if reading.raw_type or reading.channel or reading.sync_channel else read_content(file)
-    if content is None:
-        return read_record(file, reading)
-    if not isinstance(content, Export):
-        raise InputError(f"{file}: expected a pulse list, a count matrix or a waveform, found an image; classify it")
-    return content

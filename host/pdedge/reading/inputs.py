@@ -1,125 +1,159 @@
-"""From a file or an array to what a model takes: a frame or a record."""
+"""From a file to a measurement, and from that to what a model takes: a frame or a record."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pdedge.reading import waveforms
-from pdedge.reading.pulses import MATRIX_SIDES, Export, UnclearExportError, as_export, is_record
-from pdedge.reading.tables import Table, check_size, opened, parse_table, read_table
+from pdedge.reading.axes import is_index, refuse_spectrum
+from pdedge.reading.files import check_size, opened, parsed_as
+from pdedge.reading.matrices import MATRIX_SIDES, as_matrix
+from pdedge.reading.names import AMPLITUDE, is_time, words
+from pdedge.reading.options import AS_SAVED, ReadOptions
+from pdedge.reading.patterns import Matrix, PulseList, UnclearPatternError
+from pdedge.reading.pulses import as_pulses, is_phase
+from pdedge.reading.rates import rate_in_notes
+from pdedge.reading.tables import Table, parse_table
+from pdedge.reading.waveforms import SUFFIXES, Record, as_record, fit_record, read_record
+from pdedge.reading.waveforms.formats import read_npy, read_text, reader_for, unread_format
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
-from pdedge_device.manifest import ImageSettings, Kind, Manifest, WaveformSettings
+from pdedge_device.manifest import Kind, Manifest, WaveformSettings
 from pdedge_device.runtime.images import Frame, read_frame, to_frame
 
 Source = StrPath | NDArray[Any] | Image.Image
+Pattern = Frame | PulseList | Matrix
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 _VOTERS = 9
 
 
-def _read_table(path: Path) -> Export | None:
-    if is_record(read_table(path, head_only=True)):
-        return None
+def read(path: StrPath, reading: ReadOptions = AS_SAVED) -> Pattern | Record:
+    """What a file holds: an image's frame, pulses, a matrix or a record."""
+    pattern = _pattern(Path(path), reading)
+    return read_record(Path(path), reading) if pattern is None else pattern
+
+
+def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
+    """None for a record, which is told without reading all of it."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return read_frame(path)
     with opened(path) as file:
-        return as_export(parse_table(file))
-
-
-def _read_array(path: Path) -> Frame | Export | None:
-    """Bytes, booleans and three axes are an image. Other numbers are read like a table."""
-    with opened(path):
-        try:
-            values = np.lib.format.open_memmap(path, "r")
-        except (ValueError, SyntaxError, OverflowError) as error:
-            raise InputError(f"expected an NPY file of numbers, found a damaged or other one ({error})") from error
-        if values.squeeze().ndim < 2 or values.dtype.kind not in "biuf":
+        reader = reader_for(path, file, reading)
+        if reader is None:
+            return _unnamed_image(path, file)
+        if reading.kind == "waveform" or reader not in (read_text, read_npy):
             return None
-        check_size(values.size)
-        if values.ndim > 2 or (values.dtype.char in "B?" and min(values.shape) >= MATRIX_SIDES.start):
-            return to_frame(np.array(values))
-        return as_export(Table(np.array(values, np.float64), (), []))
+        if reader is read_npy:
+            return _in_array(path, reading)
+        if reading.kind is None and _is_record(parse_table(file, reading.sheet, head_only=True)):
+            return None
+    with opened(path) as file:
+        return _in_table(parse_table(file, reading.sheet), reading)
 
 
-# A reader gives None for a file that holds a waveform instead. `waveforms.formats` has the readers for those.
-PATTERN_READERS: dict[str, Callable[[Path], Frame | Export | None]] = {
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"), read_frame),
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _read_table),
-    ".npy": _read_array,
-}
+def _unnamed_image(path: Path, file: BinaryIO) -> Frame:
+    try:
+        return read_frame(file)
+    except InputError as error:
+        raise unread_format(path) from error
 
 
-def read_content(path: Path) -> Frame | Export | None:
-    """An image's frame, the pulses of a list or a matrix, or None for a waveform. An odd suffix means an image."""
-    suffix = path.suffix.lower()
-    if suffix in waveforms.SUFFIXES and suffix not in PATTERN_READERS:
+def _in_array(path: Path, reading: ReadOptions) -> Pattern | None:
+    """Bytes, booleans and three axes are an image. Other numbers are read like a table."""
+    with parsed_as("NPY"):
+        values = np.lib.format.open_memmap(path, "r")
+    if values.squeeze().ndim < 2 or values.dtype.kind not in "biuf":
         return None
-    return PATTERN_READERS.get(suffix, read_frame)(path)
+    check_size(values.size)
+    if values.ndim > 2 or (values.dtype.char in "B?" and min(values.shape) >= MATRIX_SIDES.start and not reading.kind):
+        return to_frame(np.array(values))
+    return _in_table(Table(np.array(values, np.float64)), reading)
 
 
-def kind_of(path: StrPath, reading: waveforms.ReadOptions = waveforms.AS_SAVED) -> Kind:
+def _is_record(head: Table) -> bool:
+    """Whether the top of a table already shows signals in time. A pulse's phase jumps about; a sample's does not."""
+    columns = list(zip(head.columns or [""] * head.values.shape[1], head.values.T, strict=True))
+    phases = [values for name, values in columns if is_phase(name)]
+    if any(is_time(name) and is_index(values) for name, values in columns):
+        return not any(np.median(np.abs(np.diff(values))) > np.ptp(values) / 200 > 0 for values in phases)
+    signals = sum(not is_index(values) for _, values in columns)
+    return not phases and (signals <= 1 or (len(columns) < MATRIX_SIDES.start and bool(rate_in_notes(head.notes))))
+
+
+def _in_table(table: Table, reading: ReadOptions) -> PulseList | Matrix | None:
+    for name, values in zip(table.columns, table.values.T, strict=False):
+        refuse_spectrum(name, values)
+    kind, (rows, columns) = reading.kind, table.values.shape
+    amplitudes = sum(bool(AMPLITUDE.search(words(name))) for name in table.columns[1:])
+    pattern: PulseList | Matrix | None = None
+    if kind == "pulses" or (not kind and (columns < MATRIX_SIDES.start or 0 < amplitudes < columns - 1)):
+        pattern = as_pulses(table, reading)
+    if not pattern and kind != "pulses" and (kind or reading.channel is None or rows < 10 * columns):
+        pattern = as_matrix(table, reading)
+    if kind and not pattern:
+        expected = "columns headed phase and amplitude" if kind == "pulses" else "8 to 4,096 rows and columns"
+        raise UnclearPatternError(f"expected {expected}, found {rows:,} rows of {columns:,} numbers; check --kind")
+    return pattern
+
+
+def kind_of(path: StrPath, reading: ReadOptions = AS_SAVED) -> Kind:
     """The kind of model that a file is for. Pulse lists and count matrices become images."""
     path = Path(path)
-    if reading.raw_type and not is_input(path):
-        return "waveform"
-    if path.suffix.lower() not in waveforms.SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
         return "image"
     try:
-        return "waveform" if read_content(path) is None else "image"
+        return "waveform" if _pattern(path, reading) is None else "image"
     except InputError as error:  # which comes up again, and is reported, when the file is read
-        return "image" if isinstance(error.__cause__, UnclearExportError) else "waveform"
+        return "image" if isinstance(error, UnclearPatternError) or not is_input(path) else "waveform"
 
 
-def kind_of_most(paths: Sequence[Path], reading: waveforms.ReadOptions = waveforms.AS_SAVED) -> Kind:
+def kind_of_most(paths: Sequence[Path], reading: ReadOptions = AS_SAVED) -> Kind:
     """By a vote of a few, so that one stray file does not decide. A tie goes to images."""
     kinds = [kind_of(path, reading) for path in paths[:: len(paths) // _VOTERS + 1]]
     return "waveform" if 2 * kinds.count("waveform") > len(kinds) else "image"
 
 
-def read_pattern(path: StrPath) -> Frame:
+def read_pattern(path: StrPath, reading: ReadOptions = AS_SAVED) -> Frame:
     """The frame of an image, a pulse list or a count matrix."""
-    content = read_content(Path(path))
-    if content is None:
+    pattern = _pattern(Path(path), reading)
+    if pattern is None:
         raise InputError(
             f"{path}: expected an image, a pulse list or a count matrix, found a waveform or another table; "
-            "use a waveform model, draw it with `pdedge prpd`, or head the columns phase,amplitude"
+            "use a waveform model, draw it with `pdedge prpd`, or name what it holds with --kind"
         )
-    return to_frame(content.draw()) if isinstance(content, Export) else content
+    return pattern if isinstance(pattern, np.ndarray) else to_frame(pattern.draw())
 
 
-def read_input(source: Source, manifest: Manifest, reading: waveforms.ReadOptions = waveforms.AS_SAVED) -> NDArray[Any]:
+def read_input(source: Source, manifest: Manifest, reading: ReadOptions = AS_SAVED) -> NDArray[Any]:
     """The frame, or the record at the model's sample rate."""
-    return _READ_FOR[manifest.kind](source, manifest.front_end, reading)
+    settings = manifest.front_end
+    if not isinstance(settings, WaveformSettings):
+        if isinstance(source, np.ndarray | Image.Image):
+            return to_frame(source)
+        return read_pattern(source, reading) if isinstance(source, str | os.PathLike) else to_frame(np.asarray(source))
+    if isinstance(source, str | os.PathLike):
+        return _fitted(Path(source), settings, reading)
+    record = as_record(np.asarray(source), reading)
+    return fit_record(replace(record, sample_rate=record.sample_rate or settings.sample_rate), settings, reading)
 
 
-def _frame(source: Source, settings: ImageSettings, reading: waveforms.ReadOptions) -> Frame:
-    if isinstance(source, (np.ndarray, Image.Image)):
-        return to_frame(source)
-    return read_pattern(source) if isinstance(source, str | os.PathLike) else to_frame(np.asarray(source))
-
-
-def _record(source: Source, settings: WaveformSettings, reading: waveforms.ReadOptions) -> NDArray[Any]:
-    if not isinstance(source, str | os.PathLike):
-        at_its_rate = replace(reading, sample_rate=reading.sample_rate or settings.sample_rate)
-        return waveforms.fit_record(waveforms.as_record(np.asarray(source), at_its_rate), settings, reading)
-    path = Path(source)
+def _fitted(path: Path, settings: WaveformSettings, reading: ReadOptions) -> NDArray[Any]:
     try:
-        record = waveforms.read_record(path, reading)
+        record = read_record(path, reading)
         with opened(path):
-            return waveforms.fit_record(record, settings, reading)
+            return fit_record(record, settings, reading)
     except InputError as error:
-        if path.suffix.lower() in PATTERN_READERS and path.is_file() and kind_of(path) == "image":
+        if is_input(path) and path.is_file() and kind_of(path, reading) == "image":
             raise InputError(f"{path}: expected a waveform, found a PRPD pattern; use a model of images") from error
         raise
 
 
-_READ_FOR: dict[Kind, Callable[..., NDArray[Any]]] = {"image": _frame, "waveform": _record}
-
-
 def is_input(path: PurePath) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in PATTERN_READERS or suffix in waveforms.SUFFIXES
+    return path.suffix.lower() in IMAGE_SUFFIXES or path.suffix.lower() in SUFFIXES

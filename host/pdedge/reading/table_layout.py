@@ -5,21 +5,21 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 
+from pdedge.reading.names import CYCLE, SECONDS
 from pdedge_device.errors import InputError
 
 SWAP_MARKS = str.maketrans(",.", ".,")
 MISSING = {"", "n/a", "na", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 _SPACED_CELL = re.compile(r"\S+(?:\s+[(\[][^)\]]*[)\]])?")  # "Time (s)" is one cell
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|-|[pnuµμmk]?(s|sec|seconds?|v|volts?|a|c|hz)|deg(rees?)?|°|rad|sequence", re.IGNORECASE
-)
+_UNIT = re.compile(r"[(\[].*[)\]]|-?|(db)?[pnuμmk]?(v|volts?|a|amps?|c|hz)|dbm?|sequence|[a-z.]*units?")
 # With a unit, with the other decimal mark, or negative as accountants write it.
 _NOT_PLAIN = re.compile(
     r"[-+]?\d([-+\d.,e]* ?[a-zµμ°]{1,3}|\d*[.,]\d+(e[-+]?\d+)?|[\d.,]*-)|\([\d.,]+\)", re.IGNORECASE
 )
+_HEAD_LINES = 1000
 _SAMPLED_ROWS = 50
 _SAMPLED_WIDTH = 2000
 
@@ -51,7 +51,7 @@ class TableLayout:
     columns: list[int]  # the cells of a row that hold numbers
     width: int  # cells in a row, those of text included
     start: int  # lines above the first row of numbers
-    names: tuple[str, ...]
+    names: list[str]  # of all cells in a row; empty without a header
 
 
 def is_filled(line: str) -> bool:
@@ -59,25 +59,27 @@ def is_filled(line: str) -> bool:
 
 
 def find_layout(lines: list[str]) -> TableLayout:
-    """The last of these lines show what a row looks like; what is unlike them at the top is the header."""
-    filled = [line for line in lines if is_filled(line)]
+    """Later lines show what a row looks like; what is unlike them at the top is the header."""
+    filled = list(filter(is_filled, lines[:_HEAD_LINES]))
     sample = list(islice(filter(re.compile(r"\d").search, reversed(filled)), _SAMPLED_ROWS))[::-1]
     dialect = max(_possible_dialects("".join(sample)), key=lambda dialect: _digits_read(dialect, sample))
     if dialect == _COMMAS and _is_one_column(filled, sample):
         dialect = _DECIMAL_COMMAS
     body = [dialect.cells(line) for line in sample]
-    columns = _number_columns(dialect, body)
-    rows = ((index, dialect.cells(line)) for index, line in enumerate(lines))
+    further = map(dialect.cells, lines[_HEAD_LINES :: len(lines) // _SAMPLED_ROWS + 1])  # a channel may start late
+    late = [column for row in further for column, cell in enumerate(row) if dialect.number(cell) is not None]
+    columns = sorted(
+        {*_number_columns(dialect, body), *(c for c in late if all(row[c : c + 1] == [""] for row in body))}
+    )
     above: list[list[str]] = []
-    for index, row in rows:
+    for index, row in enumerate(map(dialect.cells, lines)):
         cells = [row[column] if column < len(row) else "" for column in columns]
         if any(cells) and _is_data(dialect, cells, first=not above):
-            names = _names(above)
-            widths = [len(row) for row in body[len(body) // 2 :]]
-            header = len(dialect.cells(lines[index - 1])) if names and dialect.separator else 0
-            return TableLayout(dialect, columns, max(*widths, header), index, names)
+            width = max(map(len, body[len(body) // 2 :]))
+            names = _names(above, columns, width)
+            return TableLayout(dialect, columns, max(width, len(names) if dialect.separator else 0), index, names)
         if any(cells):
-            above.append(cells)
+            above.append(row)
     found = f"{filled[-1].strip()[:40]!r}" if filled else "an empty file"
     raise InputError(f"expected rows of plain numbers, found {found}")
 
@@ -130,9 +132,15 @@ def _is_data(dialect: Dialect, cells: list[str], first: bool) -> bool:
     return not words or (has_number and all(re.search(r"\d[.,]\d", word) for word in words))
 
 
-def _names(above: list[list[str]]) -> tuple[str, ...]:
-    if not above or not all(above[-1][1:]):
-        return ()
-    if len(above) > 1 and all(above[-2]) and all(_UNIT.fullmatch(cell) for cell in above[-1]):
-        return tuple(f"{name} ({unit.strip('()[]')})" for name, unit in zip(*above[-2:], strict=True))
-    return tuple(above[-1])
+def _names(above: list[list[str]], columns: list[int], width: int) -> list[str]:
+    """The last row above the numbers, or the last two if one is of units. The first column may lack a name."""
+    upper, last = (row + [""] * (max(width, columns[-1] + 1) - len(row)) for row in [[], [], *above][-2:])
+    if any(upper) and all(upper[column] for column in columns[1:]) and all(_is_unit(last[c]) for c in columns):
+        pairs = zip_longest(upper, last, fillvalue="")
+        return [f"{name} ({unit.strip('()[]')})".lstrip() if unit else name for name, unit in pairs]
+    return last if above and all(last[column] for column in columns[1:]) else []
+
+
+def _is_unit(cell: str) -> bool:
+    unit = unicodedata.normalize("NFKC", cell).lower()
+    return unit in SECONDS or unit in CYCLE or bool(_UNIT.fullmatch(unit))

@@ -1,141 +1,65 @@
-"""Text tables as people save them: any common separator, decimal commas, titles, empty rows and trailing commas."""
+"""Tables of numbers as people save them: any common separator, decimal commas, titles and empty rows."""
 
-import csv
-import io
 from array import array
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+from sys import intern
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pdedge.reading.files import CHUNK, check_size
+from pdedge.reading.names import CHANNEL, PHASE, words
 from pdedge.reading.table_layout import MISSING, SWAP_MARKS, TableLayout, find_layout, is_filled
+from pdedge.reading.text import open_text
 from pdedge_device.errors import InputError
 
-MOST_BYTES = 1 << 30
-MOST_VALUES = 40_000_000
-MOST_WORD_BYTES = 32 << 20  # of a table of words
-MOST_WORD_LINES = 400_000
-MOST_LINE_BYTES = 8 << 20
-
-_HEAD_LINES = 1000
-_CHUNK = 1 << 18
+Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Table:
-    values: NDArray[np.float64]  # rows by columns; NaN for an empty cell. Columns of words are left out
-    columns: tuple[str, ...]  # empty without a header
-    preamble: list[list[str]]  # the cells above the numbers, and notes to the left of the first rows
+    values: Values  # rows by columns; NaN for an empty cell. Columns of words are left out
+    columns: tuple[str, ...] = ()  # empty without a header
+    notes: list[str] = field(default_factory=list)  # what stands above the numbers, or to the left of the first rows
+    channels: list[str] = field(default_factory=list)  # of each row, if a column of words names them
 
 
-@contextmanager
-def opened(path: Path, most_bytes: int = MOST_BYTES) -> Iterator[BinaryIO]:
-    """A file to read. An InputError inside the block gains the file's name."""
-    try:
-        size = path.stat().st_size
-        if size == 0:
-            raise InputError("the file is empty")
-        check_bytes(size, most_bytes)
-        with path.open("rb") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise InputError(f"{path}: too large for the memory that is free; split the file") from error
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def check_bytes(size: int, most: int) -> None:
-    if size > most:
-        raise InputError(f"expected at most {most >> 20} MiB, found {size / 2**20:,.1f} MiB; split the file")
-
-
-def check_size(values: int) -> None:
-    if values > MOST_VALUES:
-        raise InputError(f"expected at most {MOST_VALUES:,} values, found {values:,}; split the file")
-
-
-def read_rows(path: Path) -> list[list[str]]:
-    """The cells of a table of words, stripped, without empty rows or empty cells at the end of a row."""
-    with opened(path, MOST_WORD_BYTES) as file:
-        if (lines := _count_line_breaks(file)) > MOST_WORD_LINES:
-            raise InputError(f"expected at most {MOST_WORD_LINES:,} lines, found {lines:,}; split the file")
-        try:
-            text = file.read().decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError("expected UTF-8 text, found another encoding; save it as CSV UTF-8") from error
-        separator = max("\t;,", key=lambda separator: _regularity(_rows(text[:_CHUNK], separator)))
-        return _rows(text, separator)
-
-
-def read_table(path: Path, *, head_only: bool = False) -> Table:
-    with opened(path) as file:
-        return parse_table(file, head_only=head_only)
-
-
-def parse_table(file: BinaryIO, *, head_only: bool = False) -> Table:
-    breaks = _count_line_breaks(file)
-    # Only the header can hold more than ASCII, and oscilloscopes write it in all manner of encodings.
-    with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
-        lines = text.readlines(_CHUNK)
-        layout = find_layout(lines[:_HEAD_LINES])
+def parse_table(file: BinaryIO, sheet: str | None = None, *, head_only: bool = False) -> Table:
+    text, breaks = open_text(file, sheet)
+    with text:
+        lines = text.readlines(CHUNK)
+        layout = find_layout(lines)
         check_size((breaks - layout.start) * len(layout.columns))
-        preamble = _preamble(lines, layout)
-        if head_only:
-            head = _numbers("".join(lines[layout.start : _HEAD_LINES]), layout, layout.start + 1)
-            return Table(head, layout.names, preamble)
-        values, number, chunk = array("d"), layout.start + 1, "".join(lines[layout.start :])
-        while chunk:
+        rest = () if head_only else iter(lambda: text.read(CHUNK) + text.readline(), "")
+        values, channels, number = array("d"), list[str](), layout.start + 1
+        for chunk in chain(["".join(lines[layout.start :])], rest):
             values.frombytes(_numbers(chunk, layout, number).tobytes())
-            number, chunk = number + chunk.count("\n"), text.read(_CHUNK) + text.readline()
-    return Table(np.frombuffer(values).reshape(-1, len(layout.columns)), layout.names, preamble)
+            channels += _channels(chunk, layout)
+            number += chunk.count("\n")
+    names = tuple(layout.names[column] for column in layout.columns if layout.names)
+    return Table(np.frombuffer(values).reshape(-1, len(layout.columns)), names, _notes(lines, layout), channels)
 
 
-def _rows(text: str, separator: str) -> list[list[str]]:
-    rows = []
-    for row in csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True):
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not (len(cells) == 1 and cells[0].startswith("sep=")):  # Excel's hint
-            rows.append(cells)
-    return rows
+def _notes(lines: list[str], layout: TableLayout) -> list[str]:
+    """Rigol, for one, writes a row of names over a row of values, so each cell is also paired with that below it."""
+    rows = list(map(layout.dialect.cells, lines[: layout.start]))
+    beside = (layout.dialect.cells(line)[: layout.columns[0]] for line in lines[layout.start : layout.start + 20])
+    paired = (pair for upper, lower in pairwise(rows) if len(upper) > 1 for pair in zip(upper, lower, strict=False))
+    return [*lines[: layout.start], *map("; ".join, chain(beside, paired))]
 
 
-def _regularity(rows: list[list[str]]) -> int:
-    """How many rows a separator splits into the same number of cells."""
-    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+def _channels(text: str, layout: TableLayout) -> Iterator[str]:
+    worded = [(column, words(name)) for column, name in enumerate(layout.names) if column not in layout.columns]
+    if columns := [column for column, name in worded if CHANNEL.match(name) or PHASE.fullmatch(name)]:
+        for cells in map(layout.dialect.cells, filter(is_filled, text.split("\n"))):
+            yield intern(" ".join(cells[column] for column in columns if column < len(cells)))
 
 
-def _count_line_breaks(file: BinaryIO) -> int:
-    """A quick first pass, so that a file past the limits is refused before it is parsed."""
-    breaks = unbroken = 0
-    for chunk in iter(partial(file.read, _CHUNK), b""):
-        if b"\0" in chunk:
-            raise InputError("expected UTF-8 text, found binary data or UTF-16; save it as CSV UTF-8")
-        found = chunk.count(b"\n") or chunk.count(b"\r")
-        breaks, unbroken = breaks + found, 0 if found else unbroken + len(chunk)
-        if unbroken > MOST_LINE_BYTES:
-            raise InputError(f"expected lines of at most {MOST_LINE_BYTES >> 20} MiB; write one sample a line")
-    file.seek(0)
-    return breaks
-
-
-def _preamble(lines: list[str], layout: TableLayout) -> list[list[str]]:
-    rows = [layout.dialect.cells(line) for line in lines[: layout.start]]
-    if first := layout.columns[0]:
-        rows += [layout.dialect.cells(line)[:first] for line in lines[layout.start : layout.start + 20]]
-    return [row for row in rows if any(row)]
-
-
-def _numbers(text: str, layout: TableLayout, first_line: int) -> NDArray[np.float64]:
+def _numbers(text: str, layout: TableLayout, first_line: int) -> Values:
     """Regular lines go to numpy; the rest go cell by cell, which also finds the words for an error."""
     with suppress(ValueError):
         return _regular_numbers(text, layout)
@@ -143,7 +67,7 @@ def _numbers(text: str, layout: TableLayout, first_line: int) -> NDArray[np.floa
     return np.array([_row(line, layout, number) for number, line in lines if is_filled(line)])
 
 
-def _regular_numbers(text: str, layout: TableLayout) -> NDArray[np.float64]:
+def _regular_numbers(text: str, layout: TableLayout) -> Values:
     separator = layout.dialect.separator
     if layout.dialect.decimal_comma:
         text, separator = text.translate(SWAP_MARKS), separator and separator.translate(SWAP_MARKS)

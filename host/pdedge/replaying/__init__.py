@@ -1,7 +1,7 @@
 """Files through a board's DAC and ADC to a decision."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -25,9 +25,10 @@ def replay(
     profile: Profile | str | Path | None = None,
     output: StrPath | None = None,
     reading: ReadOptions = AS_SAVED,
+    tell: Callable[[str], None] = lambda note: None,
 ) -> JsonObject:
     """Replays files and folders. Gives what `pdedge replay --json` prints, and writes `replay.jsonl` into `output`."""
-    files = find_inputs([paths] if isinstance(paths, str | os.PathLike) else paths)
+    files = find_inputs([paths] if isinstance(paths, str | os.PathLike) else paths, tell)
     chosen = model_for(model, files, reading)
     read = partial(chosen.read, reading=reading)
     with output_folder(output, Path("pdedge-replay")) as folder, open_board(board, profile) as opened:

@@ -12,6 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from pdedge.reading.inputs import read_pattern
+from pdedge.reading.options import AS_SAVED, ReadOptions
 from pdedge.training.disturbances import DISTURBANCES
 from pdedge_device.features import FULL_FRAME, SIDE
 from pdedge_device.runtime.images import Frame
@@ -46,22 +47,23 @@ INTERPOLATIONS: dict[str, Callable[[Frame], Levels]] = {
 class Shrinker:
     """Serves one study. A file is read and disturbed once for all its interpolations; full frames are not kept."""
 
-    def __init__(self, interpolations: Iterable[str]) -> None:
+    def __init__(self, interpolations: Iterable[str], reading: ReadOptions = AS_SAVED) -> None:
+        self._reading = reading
         self._names = INTERPOLATIONS.keys() & interpolations
         self._shrunk: dict[tuple[Path, str], dict[str, Levels]] = {}
 
     def __call__(self, path: Path, condition: str, interpolation: str) -> NDArray[Any]:
         if interpolation == "none":
-            return np.asarray(Image.fromarray(_frame(path, condition)).resize(FULL_FRAME[::-1]))
+            return np.asarray(Image.fromarray(_frame(path, condition, self._reading)).resize(FULL_FRAME[::-1]))
         if (path, condition) not in self._shrunk:
-            frame = _frame(path, condition)
+            frame = _frame(path, condition, self._reading)
             self._shrunk[path, condition] = {name: INTERPOLATIONS[name](frame) for name in self._names}
         return self._shrunk[path, condition][interpolation]
 
 
-def _frame(path: Path, condition: str) -> Frame:
+def _frame(path: Path, condition: str, reading: ReadOptions) -> Frame:
     """Noise is seeded by the frame, so that every variant meets the same."""
-    frame = read_pattern(path)
+    frame = read_pattern(path, reading)
     if condition == CLEAN:
         return frame
     return DISTURBANCES[condition](frame, np.random.default_rng(zlib.crc32(condition.encode() + frame.tobytes())))

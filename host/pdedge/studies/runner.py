@@ -31,7 +31,7 @@ Tell = Callable[[str], None]
 
 
 def run(design: Design, source: Path, output: Path | None, seeds: int, options: StudyOptions, tell: Tell) -> JsonObject:
-    with open_dataset(source) as whole:
+    with open_dataset(source, options.reading) as whole:
         _check(design, options, whole)
         fitter = VariantFitter(design, options, whole)
         data, notes = fitter.learner.data, fitter.learner.notes

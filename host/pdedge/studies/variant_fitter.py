@@ -49,7 +49,7 @@ class VariantFitter:
         self.definition = ImageVariant if whole.kind == "image" else WaveformVariant
         self.learner = Learner(self.definition, whole, options.reading)
         self._prints = fingerprints(self.learner.sketches)
-        self._shrinker = Shrinker(variant.interpolation for variant in design.variants.values())
+        self._shrinker = Shrinker((variant.interpolation for variant in design.variants.values()), options.reading)
 
     def run(self, name: str, seed: int, checkpoints: Path, model: Path | None) -> FitResult:
         """Given a path for the `model`, the network is also compiled, timed and saved."""

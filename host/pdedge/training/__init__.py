@@ -50,7 +50,7 @@ def train(
         raise InputError(f"expected the architecture {' or '.join(ARCHITECTURES)}, found {architecture!r}")
     require_training("torch")
     _check_output(Path(output))
-    with open_dataset(data) as dataset:  # before torch loads, so that a set past the limits is refused at once
+    with open_dataset(data, reading) as dataset:  # before torch loads, so that a set past the limits fails at once
         from pdedge.training.architecture import FitChoices
         from pdedge.training.job import Job, open_start
 

@@ -28,11 +28,12 @@ def test_a_sync_channel_gives_every_window_its_phase(cycles, degrees, mains, rat
     assert worst_error(fit_record(recorded(cycles, degrees, mains, rate), MODEL)) < 0.06
 
 
+@pytest.mark.parametrize("mains", [None, 60])
 @pytest.mark.parametrize("degrees", [0, 90, -45])
 @pytest.mark.parametrize("cycles", [1, 2.5])
-def test_a_stated_trigger_phase_does_the_same(cycles, degrees):
-    record = recorded(cycles, degrees, rate=2e6, sync=False)
-    assert worst_error(fit_record(record, MODEL, ReadOptions(trigger_phase=degrees))) < 0.01
+def test_a_stated_trigger_phase_does_the_same(cycles, degrees, mains):
+    record = recorded(cycles, degrees, mains or 50, rate=2e6, sync=False)
+    assert worst_error(fit_record(record, MODEL, ReadOptions(trigger_phase=degrees, mains_frequency=mains))) < 0.01
 
 
 def test_a_model_that_needs_a_reference_refuses_a_record_without():

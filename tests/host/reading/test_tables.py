@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdedge.reading import tables
+from pdedge.datasets.labels import split_rows
+from pdedge.reading import files, tables
 from pdedge_device.errors import InputError
 
 CLEAN = "phase (deg),charge\n10.5,-0.25\n200.25,3.5\n359.0,0.001\n"
@@ -36,14 +37,11 @@ SAVED = {
 }
 
 
-def read_saved(read, content):
+def read_table(content):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "pulses.csv")).write_bytes(content)
-        return read(path)
-
-
-def read_table(content):
-    return read_saved(tables.read_table, content)
+        with files.opened(path) as file:
+            return tables.parse_table(file)
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -82,7 +80,7 @@ def test_a_comma_between_digits_is_settled_by_the_rest_of_the_file(text, values)
         (b"phase,charge\n10.5,(0.25)\n20.5,(0.5)\n", r"line 2: .* '\(0.25\)'"),
         (b"phase,charge\n10.5,0.25-\n20.5,0.5-\n", "line 2: .* '0.25-'"),
         (b"4\n" * 2000 + b"4,5\n", "line 2001"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (bytes(range(256)), "binary data.*--raw-type"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -103,15 +101,15 @@ def test_a_long_table_loses_no_row_between_chunks():
 
 
 def test_too_many_values_are_refused(monkeypatch):
-    monkeypatch.setattr(tables, "MOST_VALUES", 5)
+    monkeypatch.setattr(files, "MOST_VALUES", 5)
     with pytest.raises(InputError, match="at most 5 values, found 6"):
         read_table(CLEAN.encode())
 
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_words_keep_their_commas_and_accents(separator):
-    text = '\ufeffMy labels\r\n\r\npath|label|\r\n"a, b.png"| Büro |\r\n||\r\nc.png|void|\r\n'.replace("|", separator)
-    assert read_saved(tables.read_rows, text.encode()) == [
+    text = 'My labels\r\n\r\npath|label|\r\n"a, b.png"| Büro |\r\n||\r\nc.png|void|\r\n'.replace("|", separator)
+    assert split_rows(text) == [
         ["My labels"],
         ["path", "label"],
         ["a, b.png", "Büro"],

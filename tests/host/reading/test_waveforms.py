@@ -132,9 +132,10 @@ REFUSED = {
     "cut.npy": (FILES["codes.npy"][0][:-9], "damaged"),
     "cut.wav": (FILES["16-bit.WAV"][0][:-100], "damaged"),
     "cut.mat": (FILES["with-times.mat"][0][:-100], "damaged"),
-    "hdf5.mat": (b"MATLAB 7.3".ljust(124) + b"\x00\x02IM" + bytes(400), "-v7"),
+    "hdf5.mat": (b"MATLAB 7.3".ljust(124) + b"\x00\x02IM" + bytes(400), "damaged"),
     "untyped.bin": (bytes(8), "--raw-type"),
-    "other.trc": (bytes(8), "expected a waveform file"),
+    "other.xml": (bytes(8), r"found \.xml, a format that is not read"),
+    "other.trc": (bytes(8), "damaged"),
 }
 
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pdedge.reading.waveforms.record import ReadOptions, Record
+from pdedge.reading.options import ReadOptions
+from pdedge.reading.waveforms.record import Record
 from pdedge.reading.waveforms.sync import Values, mains_edges
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import WaveformSettings
@@ -27,14 +28,18 @@ def cycle_starts(record: Record, settings: WaveformSettings, reading: ReadOption
             "expected a phase reference, since the model's classes differ only by phase, found none; name the mains "
             "with --sync-channel, or give --trigger-phase 0 if the record starts where the training records did"
         )
-    if not (lead := (reading.trigger_phase or 0) / 360 % 1):
+    lead = (reading.trigger_phase or 0) / 360 % 1
+    if reading.mains_frequency and record.sample_rate:
+        period = record.sample_rate / reading.mains_frequency
+    elif not lead:
         return None
-    if not settings.cycle:
+    elif settings.cycle:
+        period = settings.cycle * step
+    else:
         raise InputError(
-            "expected a model whose window is whole cycles of the mains, to apply --trigger-phase to, found another; "
-            "name the mains with --sync-channel"
+            "expected the length of a cycle, to apply --trigger-phase, found none that fits the model's window; "
+            "give --mains and --sample-rate, or --sync-channel"
         )
-    period = settings.cycle * step
     return np.arange(-lead, len(record.samples) / period + 1) * period
 
 

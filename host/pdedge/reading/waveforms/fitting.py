@@ -7,9 +7,10 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from pdedge.reading.tables import MOST_VALUES
+from pdedge.reading.files import MOST_VALUES
+from pdedge.reading.options import AS_SAVED, ReadOptions
 from pdedge.reading.waveforms import alignment
-from pdedge.reading.waveforms.record import AS_SAVED, ReadOptions, Record
+from pdedge.reading.waveforms.record import Record
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import WaveformSettings
 

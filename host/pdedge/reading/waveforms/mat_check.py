@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from math import prod
 
-from pdedge.reading.tables import check_size
+from pdedge.reading.files import check_size
 
 _HEADER = 128
 _MATRIX, _COMPRESSED = 14, 15

@@ -7,80 +7,95 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pdedge.reading.tables import opened
-from pdedge.reading.waveforms.formats import READERS, Channel, Contents, channels_of
-from pdedge.reading.waveforms.rates import is_time, rate_of_times
-from pdedge.reading.waveforms.record import AS_SAVED, ReadOptions, Record
+from pdedge.reading.axes import climbs, refuse_spectrum
+from pdedge.reading.files import opened, parsed_as
+from pdedge.reading.names import SECONDS, choose_channel, is_time, unit_in
+from pdedge.reading.options import AS_SAVED, ReadOptions
+from pdedge.reading.rates import rate_of_times
+from pdedge.reading.waveforms.formats import read_text, reader_for, unread_format
+from pdedge.reading.waveforms.record import Channel, Record, channels_of
 from pdedge_device.errors import InputError
 
 LARGEST_SAMPLE = 1e18  # SCPI instruments write 9.9e37 for a sample out of range
 
 
 def read_record(path: Path, reading: ReadOptions = AS_SAVED) -> Record:
-    suffix = path.suffix.lower()
+    """The record in a file that is known to hold one."""
     with opened(path) as file:
-        reader = READERS.get(".raw" if suffix not in READERS and reading.raw_type else suffix)
-        if reader is None:
-            raise InputError(f"expected a waveform file ({', '.join(READERS)}), or --raw-type for any other")
-        try:
-            contents = reader(file, reading)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # on a damaged file, numpy's and SciPy's readers raise nearly anything
-            cause = " ".join(str(error).split())[:120] or type(error).__name__
-            raise InputError(f"expected a {suffix[1:].upper()} file, found a damaged or other one ({cause})") from error
-        return _record(contents, reading)
+        if (reader := reader_for(path, file, reading)) is None:
+            raise unread_format(path)
+        with parsed_as(path.suffix[1:].upper() or "waveform"):
+            channels = reader(file, reading)
+        return record_of(channels, reading, padded=reader is read_text)
 
 
 def as_record(values: ArrayLike, reading: ReadOptions = AS_SAVED) -> Record:
-    return _record(Contents(channels_of(np.asarray(values))), reading)
+    return record_of(channels_of(np.asarray(values)), reading)
 
 
-def _record(contents: Contents, reading: ReadOptions) -> Record:
-    channels = contents.channels
-    axes = [channel for channel in channels if len(channels) > 1 and (is_time(channel[0]) or _climbs(channel[1]))]
-    signals = [channel for channel in channels if not any(channel is axis for axis in axes)]
-    if not signals or (len(channels) == 1 and is_time(channels[0][0]) and _climbs(channels[0][1])):
+def record_of(channels: list[Channel], reading: ReadOptions, *, padded: bool = False) -> Record:
+    """Scopes pad a table with empty cells at either end, where they have not sampled."""
+    for channel in channels:
+        refuse_spectrum(channel.name, channel.values)
+    on_axis = [_is_axis(channel, alone=len(channels) == 1) for channel in channels]
+    axes = [channel for channel, is_axis in zip(channels, on_axis, strict=True) if is_axis]
+    signal, sync = _choose(
+        [channel for channel, is_axis in zip(channels, on_axis, strict=True) if not is_axis], reading
+    )
+    rate = reading.sample_rate or _rate(signal, axes)
+    span = _filled_span(signal.values) if padded else slice(0, None)
+    return Record(_finite(signal.values, span), rate, None if sync is None else _finite(sync.values, span))
+
+
+def _is_axis(channel: Channel, alone: bool) -> bool:
+    if alone:
+        return is_time(channel.name) and climbs(channel.values)
+    return (is_time(channel.name) and len(channel.name) > 1) or channel.name == "t" or climbs(channel.values)
+
+
+def _choose(signals: list[Channel], reading: ReadOptions) -> tuple[Channel, Channel | None]:
+    if not signals:
         raise InputError("expected a column of samples, found only times or counts")
-    sync = None if reading.sync_channel is None else _choose(signals, reading.sync_channel)
-    samples = _choose([signal for signal in signals if reading.channel or signal[1] is not sync], reading.channel)
-    rate = reading.sample_rate or _rate(axes, len(samples), contents.sample_rate)
-    return Record(_finite(samples), rate, None if sync is None else _finite(sync))
+    names = [signal.name for signal in signals]
+    if reading.sync_channel is None:
+        return signals[choose_channel(names, reading.channel)], None
+    sync = signals[choose_channel(names, reading.sync_channel, "--sync-channel")]
+    others = [signal for signal in signals if signal is not sync]
+    if not others:
+        raise InputError("expected a signal beside the mains, found one channel; leave out --sync-channel")
+    lone = reading.channel is None and len(others) == 1
+    signal = others[0] if lone else signals[choose_channel(names, reading.channel)]
+    if signal is sync:
+        raise InputError("expected two channels for --channel and --sync-channel, found the same; change one")
+    if (len(sync.values), sync.sample_rate) != (len(signal.values), signal.sample_rate):
+        raise InputError(
+            "expected the mains sampled with the signal, found another length or rate; check --sync-channel"
+        )
+    return signal, sync
 
 
-def _climbs(values: NDArray[Any]) -> bool:
-    """Whether a column rises from end to end, as times and counts do. A step in a signal does not count."""
-    marks = values[:: max(1, len(values) // 16)]
-    return len(values) > 2 and bool((marks[1:] > marks[:-1]).all() and (values[1:] >= values[:-1]).all())
+def _rate(signal: Channel, axes: list[Channel]) -> float | None:
+    """A column named as time comes first, then the header, and last a rising column without a name."""
+    stated, axes = signal.sample_rate, [axis for axis in axes if len(axis.values) == len(signal.values)]
+    group = signal.name.rpartition(".")[0]
+    axes.sort(key=lambda axis: axis.name.rpartition(".")[0] != group)
+    named = [(axis.name, axis.values) for axis in axes if is_time(axis.name) or unit_in(axis.name, SECONDS)]
+    unnamed = [("", axis.values) for axis in axes if not stated and not re.search(r"[^\W\d]{2}", axis.name)]
+    return next(filter(None, (rate_of_times(*axis, stated) for axis in named or unnamed)), stated)
 
 
-def _rate(axes: list[Channel], length: int, stated: float | None) -> float | None:
-    """A column named as time comes first, then the header; an unnamed one is taken to be in seconds."""
-    axes = [(name, times) for name, times in axes if len(times) == length]
-    named = [axis for axis in axes if is_time(axis[0])]
-    unnamed = [axis for axis in axes if not stated and not re.search(r"[a-z]{2}", axis[0].lower())]
-    return next(filter(None, (rate_of_times(*axis) for axis in named or unnamed)), stated)
+def _filled_span(samples: NDArray[Any]) -> slice:
+    filled = ~np.isnan(samples)
+    return slice(int(filled.argmax()), len(filled) - int(filled[::-1].argmax()))
 
 
-def _choose(signals: list[Channel], wanted: str | int | None) -> NDArray[Any]:
-    if wanted is None and len(signals) == 1:
-        return signals[0][1]
-    key = str(wanted).strip().lower()
-    matches = [values for name, values in signals if key in (name.lower(), re.split(r" *[(\[]", name.lower())[0])]
-    if wanted is not None and len(matches) == 1:
-        return matches[0]
-    if key.isdecimal() and 1 <= int(key) <= len(signals):
-        return signals[int(key) - 1][1]
-    names = ", ".join(repr(name[:30]) if name else str(number) for number, (name, _) in enumerate(signals[:8], 1))
-    expected = "one channel" if wanted is None else f"the channel {wanted!r}"
-    raise InputError(f"expected {expected}, found {len(signals)} ({names}); choose with --channel")
-
-
-def _finite(samples: NDArray[Any]) -> NDArray[np.float32]:
+def _finite(values: NDArray[Any], span: slice) -> NDArray[np.float32]:
+    samples = values[span]
     # The energy takes one quick pass, and clears nearly every record.
     suspect = samples.dtype.kind == "f" and not float(np.vdot(samples, samples)) < LARGEST_SAMPLE**2
     if suspect and not (sound := np.abs(samples) < np.float64(LARGEST_SAMPLE)).all():
         first = int(sound.argmin())
         found = "NaN or an empty cell" if np.isnan(samples[first]) else f"{samples[first]:g}"
-        raise InputError(f"expected finite samples, found {found} at sample {first + 1:,}; mend or remove the record")
+        where = f"at sample {span.start + first + 1:,}"
+        raise InputError(f"expected finite samples, found {found} {where}; mend or remove the record")
     return np.ascontiguousarray(samples, np.float32)

@@ -1,12 +1,15 @@
-"""A record, and what a user can state about the file that it comes from."""
+"""A record, and the channels of a file that it is chosen from."""
 
-import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pdedge.reading.files import check_size
 from pdedge_device.errors import InputError
+
+MOST_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -16,19 +19,26 @@ class Record:
     sync: NDArray[np.float32] | None = None  # the mains, sampled alongside
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    channel: str | int | None = None  # a name, or a number counted from 1
-    sample_rate: float | None = None  # takes the place of the file's own
-    raw_type: str | None = None  # of a raw binary file, in numpy's words: int16, float32, >i2
-    sync_channel: str | int | None = None  # the channel that holds the mains, named as `channel` is
-    trigger_phase: float | None = None  # of the mains at the first sample, in degrees, where there is no such channel
-
-    def __post_init__(self) -> None:
-        if self.sample_rate is not None and not 0 < self.sample_rate < math.inf:
-            raise InputError(f"expected a sample rate above 0 Hz, found {self.sample_rate:g}")
-        if self.trigger_phase is not None and not math.isfinite(self.trigger_phase):
-            raise InputError(f"expected a trigger phase in degrees, found {self.trigger_phase:g}")
+class Channel(NamedTuple):
+    name: str  # may be empty
+    values: NDArray[Any]
+    sample_rate: float | None = None  # if the file's header states it
 
 
-AS_SAVED = ReadOptions()
+def channels_of(values: NDArray[Any], name: str = "", rate: float | None = None) -> list[Channel]:
+    """Time runs along the longer side of a matrix."""
+    if values.dtype.names:
+        return [channel for field in values.dtype.names for channel in channels_of(values[field], field, rate)]
+    if values.dtype.kind not in "iuf":
+        raise InputError(f"expected real numbers, found {values.dtype.name}")
+    if values.size == 0:
+        raise InputError("the record is empty")
+    check_size(values.size)
+    values = np.atleast_2d(values.squeeze())
+    if values.ndim > 2 or min(values.shape) > MOST_CHANNELS:
+        raise InputError(
+            f"expected one record of up to {MOST_CHANNELS} channels, found an array of {values.shape}; "
+            "save one record a file, or name a pattern with --kind"
+        )
+    rows = values if len(values) <= values.shape[1] else values.T
+    return [Channel(f"{name}:{n}" if name and len(rows) > 1 else name, row, rate) for n, row in enumerate(rows, 1)]

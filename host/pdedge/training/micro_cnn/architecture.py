@@ -61,7 +61,7 @@ class MicroCNNTraining(Architecture[Pattern]):
 
     @staticmethod
     def read(path: Path, reading: ReadOptions) -> tuple[Pattern, NDArray[Any]]:
-        frame = read_pattern(path)
+        frame = read_pattern(path, reading)
         levels = host_resizer()(frame).copy()
         return Pattern(levels, views.thumbnail(frame)), levels
 
