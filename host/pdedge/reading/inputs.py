@@ -13,10 +13,11 @@ from PIL import Image
 from pdedge.reading.axes import is_index, refuse_spectrum
 from pdedge.reading.files import check_size, opened, parsed_as
 from pdedge.reading.matrices import MATRIX_SIDES, as_matrix
-from pdedge.reading.names import AMPLITUDE, is_time, words
+from pdedge.reading.names import AMPLITUDE, is_time
 from pdedge.reading.options import AS_SAVED, ReadOptions
 from pdedge.reading.patterns import Matrix, PulseList, UnclearPatternError
-from pdedge.reading.pulses import as_pulses, is_phase
+from pdedge.reading.phases import is_phase
+from pdedge.reading.pulses import as_pulses
 from pdedge.reading.rates import rate_in_notes
 from pdedge.reading.tables import Table, parse_table
 from pdedge.reading.waveforms import SUFFIXES, Record, as_record, fit_record, read_record
@@ -79,7 +80,7 @@ def _in_array(path: Path, reading: ReadOptions) -> Pattern | None:
 
 def _is_record(head: Table) -> bool:
     """Whether the top of a table already shows signals in time. A pulse's phase jumps about; a sample's does not."""
-    columns = list(zip(head.columns or [""] * head.values.shape[1], head.values.T, strict=True))
+    columns = head.split()
     phases = [values for name, values in columns if is_phase(name)]
     if any(is_time(name) and is_index(values) for name, values in columns):
         return not any(np.median(np.abs(np.diff(values))) > np.ptp(values) / 200 > 0 for values in phases)
@@ -88,10 +89,10 @@ def _is_record(head: Table) -> bool:
 
 
 def _in_table(table: Table, reading: ReadOptions) -> PulseList | Matrix | None:
-    for name, values in zip(table.columns, table.values.T, strict=False):
+    for name, values in table.split():
         refuse_spectrum(name, values)
     kind, (rows, columns) = reading.kind, table.values.shape
-    amplitudes = sum(bool(AMPLITUDE.search(words(name))) for name in table.columns[1:])
+    amplitudes = sum(column.says(AMPLITUDE) and not is_phase(column.name) for column in table.split())
     pattern: PulseList | Matrix | None = None
     if kind == "pulses" or (not kind and (columns < MATRIX_SIDES.start or 0 < amplitudes < columns - 1)):
         pattern = as_pulses(table, reading)

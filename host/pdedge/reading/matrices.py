@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pdedge.reading.axes import rises_evenly
+from pdedge.reading.names import AMPLITUDE, words
 from pdedge.reading.options import ReadOptions
 from pdedge.reading.patterns import Matrix, PulseList, UnclearPatternError, from_decibels
-from pdedge.reading.pulses import in_decibels, is_phase
+from pdedge.reading.phases import is_phase
+from pdedge.reading.pulses import in_decibels
 from pdedge.reading.tables import Table, Values
 from pdedge_device.pulses.pattern import Pulses
 
@@ -30,9 +32,10 @@ def as_matrix(table: Table, reading: ReadOptions) -> Matrix | PulseList | None:
     if not all(side in MATRIX_SIDES for side in table.values.shape):
         return None
     grid = _grid(table)
-    if reading.kind is None and (grid.cells < 0).any() and not (_spans_a_cycle(grid.top) or _CYCLES.match(grid.corner)):
+    squarish = min(grid.cells.shape) >= 32 and max(grid.cells.shape) <= 1024  # unlike a few channels of samples
+    if (grid.cells < 0).any() and not (reading.kind or squarish or _spans_a_cycle(grid.top)):
         return None
-    kind, decibels = reading.kind or _kind(grid), in_decibels([grid.corner], table, reading)
+    kind, decibels = reading.kind or _kind(grid), in_decibels(grid.corner, table, reading)
     if kind == "prps":
         return _pulses(grid, decibels)
     _check_counts(grid.cells, table.columns)
@@ -54,7 +57,7 @@ def _grid(table: Table) -> Grid:
     top = np.array([float(heading[1].replace(",", ".")) if heading else np.nan for heading in headings])
     if not _is_axis(top[1:]) and _heads(cells[0, 1:], cells[1, 1:]):
         top, cells = cells[0], cells[1:]
-    side = cells[:, 0]
+    side = np.r_[cells[0, 0] if np.isfinite(cells[0, 0]) else 2 * cells[1, 0] - cells[2, 0], cells[1:, 0]]
     has_side = _heads(side[1:], cells[1:, 1])
     return Grid(cells[:, has_side:], side if has_side else None, top[has_side:] if _is_axis(top[1:]) else None, corner)
 
@@ -85,11 +88,14 @@ def _kind(grid: Grid) -> str:
     numbered = grid.side is None or np.allclose(np.abs(np.diff(grid.side)), 1)
     if _CYCLES.match(grid.corner):
         return "prps"
-    if not across and (down or (grid.side is not None and is_phase(re.split(r"[\\/]", grid.corner)[0]))):
+    headed = grid.side is not None and is_phase(re.split(r"[\\/]", grid.corner)[0])
+    if not across and (headed or (down and rows > columns)):
         return "transposed-matrix"
-    if (grid.cells < 0).any() or (numbered and _rows_are_alike(np.nan_to_num(grid.cells))):
+    if (grid.cells < 0).any():
+        found = "negative cells"
+    elif numbered and _rows_are_alike(np.nan_to_num(grid.cells, posinf=0)):
         found = "rows that are all alike, as cycles are"
-    elif (down and across) or (not across and numbered and rows in _PHASE_STEPS and columns not in _PHASE_STEPS):
+    elif (down and not AMPLITUDE.match(words(grid.corner))) or (not across and numbered and _lies_across(grid.cells)):
         found = f"{rows} rows, which could be the phases"
     else:
         return "matrix"
@@ -107,17 +113,26 @@ def _rows_are_alike(cells: Values) -> bool:
     return bool(np.mean(np.diff(totals) ** 2) >= 0.8 * totals.var())  # twice the variance, if their order is random
 
 
+def _lies_across(cells: Values) -> bool:
+    """Whether the rows look like phases: by their number, or as their totals repeat after half a cycle."""
+    rows, columns = cells.shape
+    by_number = (rows in _PHASE_STEPS or rows > columns < 64) and columns not in _PHASE_STEPS
+    return by_number or (_repeats(cells.sum(axis=1)) and not _repeats(cells.sum(axis=0)))
+
+
+def _repeats(totals: Values) -> bool:
+    swing = totals - totals.mean()
+    return bool(swing @ np.roll(swing, len(swing) // 2) > 0.5 * (swing @ swing))
+
+
 def _pulses(grid: Grid, decibels: bool) -> PulseList:
     """A cell that is empty or 0 holds no pulse."""
-    cells = (
-        grid.cells.T
-        if _spans_a_cycle(grid.side) and not _spans_a_cycle(grid.top) and not _CYCLES.match(grid.corner)
-        else grid.cells
-    )
+    turned = _spans_a_cycle(grid.side) and not _spans_a_cycle(grid.top) and not _CYCLES.match(grid.corner)
+    cells, phases = (grid.cells.T, grid.side) if turned else (grid.cells, grid.top)
     rows, columns = np.nonzero(np.nan_to_num(cells, posinf=0, neginf=0))
     within = np.random.default_rng(0).random(len(rows))
     heights = from_decibels(cells[rows, columns]) if decibels else cells[rows, columns]
-    return PulseList(len(rows), Pulses(_start(grid.top) + (columns + within) / cells.shape[1] * 360, heights))
+    return PulseList(len(rows), Pulses(_start(phases) + (columns + within) / cells.shape[1] * 360, heights))
 
 
 def _check_counts(counts: Values, header: tuple[str, ...]) -> None:

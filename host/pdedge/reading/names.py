@@ -27,11 +27,11 @@ AMPLITUDE = re.compile(r"\b(amp|mag|charge|carga|ladung|peak|level|pegel|幅|а�
 DECIBELS = re.compile(r"\b(d ?b ?[mvuμaw]* ?[vw]?|decibels?)\b")
 COUNT = re.compile(
     r"^((pulse|pd) )?(counts?|cnt|n|num|number|hits|occurrences|repetitions?|rate|weight|pulses|anzahl|häufigkeit|"
-    r"nombre|cantidad|次数)( of \w+| n)?( (pulses |counts |1 )?(per )?s)?$"
+    r"nombre|cantidad|次数)( (of|der|de) \w+| n)?( (pulses |counts |1 )?(per )?s)?$"
 )
 CHANNEL = re.compile(
     r"^(pd |input )?(ch|chan|channel|kanal|canal|voie|sensor|input|conductor|通道|канал)"
-    r"( (id|no|nr|num\w*|name|index))?$"
+    r"( (id|no|nr|num\w*|name|index|type))?$"
 )
 CHANNEL_NAME = re.compile(r"^(ch|channel|c|ai) \w\b")
 STEPS = re.compile(r"\b(bins?|index|idx|windows?|slots?|steps?|samples?)\b")

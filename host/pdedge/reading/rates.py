@@ -22,7 +22,7 @@ _NOTE = re.compile(
     r"|(?:^|(?<=[.,;]))\W*(?:increment|interval))"
     r" *(?:in |/)?[(\[]?(?P<before>[^\W\d]*(?:/s)?)[)\]]?[\s:=,;]*\+?"
     r"(?:(?P<grouped>\d{1,3}(?:(?:[ '’]\d{3})+|(?:,\d{3}){2,}|(?:\.\d{3}){2,}))(?:[.,]0+)?(?!\d)"
-    r"|(?P<value>\d+(?:[.,]\d*)?(?:e[-+]?\d+)?))"
+    r"|(?P<value>\d+(?:\.\d*|,\d+)?(?:e[-+]?\d+)?))"
     r"(?: *[(\[]?(?P<after>[^\W\d][\w/]*+)(?! *[:=])|[\s,;]+[(\[]?(?P<next_cell>[\w/]+))?"
 )
 _SEGMENTS = re.compile(r"(?:^|\W)(?:(?:num)?segments|segment count|fastframe count)\W+(\d+)", re.IGNORECASE)

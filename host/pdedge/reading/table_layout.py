@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise, zip_longest
 
-from pdedge.reading.names import CYCLE, SECONDS
+from pdedge.reading.names import CYCLE, SECONDS, is_time
 from pdedge_device.errors import InputError
 
 SWAP_MARKS = str.maketrans(",.", ".,")
@@ -135,7 +135,8 @@ def _is_data(dialect: Dialect, cells: list[str], first: bool) -> bool:
 def _names(above: list[list[str]], columns: list[int], width: int) -> list[str]:
     """The last row above the numbers, or the last two if one is of units. The first column may lack a name."""
     upper, last = (row + [""] * (max(width, columns[-1] + 1) - len(row)) for row in [[], [], *above][-2:])
-    if any(upper) and all(upper[column] for column in columns[1:]) and all(_is_unit(last[c]) for c in columns):
+    named = any(upper) and all(upper[column] or is_time(last[column]) for column in columns[1:])
+    if named and all(_is_unit(last[column]) for column in columns):
         pairs = zip_longest(upper, last, fillvalue="")
         return [f"{name} ({unit.strip('()[]')})".lstrip() if unit else name for name, unit in pairs]
     return last if above and all(last[column] for column in columns[1:]) else []

@@ -1,12 +1,13 @@
 """Tables of numbers as people save them: any common separator, decimal commas, titles and empty rows."""
 
+import re
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from sys import intern
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,16 @@ from pdedge_device.errors import InputError
 
 Values = NDArray[np.float64]
 
+_HEAD_ROWS = 1000
+
+
+class Column(NamedTuple):
+    name: str
+    values: Values
+
+    def says(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(words(self.name)))
+
 
 @dataclass(frozen=True)
 class Table:
@@ -26,6 +37,9 @@ class Table:
     columns: tuple[str, ...] = ()  # empty without a header
     notes: list[str] = field(default_factory=list)  # what stands above the numbers, or to the left of the first rows
     channels: list[str] = field(default_factory=list)  # of each row, if a column of words names them
+
+    def split(self) -> list[Column]:
+        return list(map(Column, self.columns or [""] * self.values.shape[1], self.values.T))
 
 
 def parse_table(file: BinaryIO, sheet: str | None = None, *, head_only: bool = False) -> Table:
@@ -36,7 +50,7 @@ def parse_table(file: BinaryIO, sheet: str | None = None, *, head_only: bool = F
         check_size((breaks - layout.start) * len(layout.columns))
         rest = () if head_only else iter(lambda: text.read(CHUNK) + text.readline(), "")
         values, channels, number = array("d"), list[str](), layout.start + 1
-        for chunk in chain(["".join(lines[layout.start :])], rest):
+        for chunk in chain(["".join(lines[layout.start :][: _HEAD_ROWS if head_only else None])], rest):
             values.frombytes(_numbers(chunk, layout, number).tobytes())
             channels += _channels(chunk, layout)
             number += chunk.count("\n")
@@ -48,7 +62,8 @@ def _notes(lines: list[str], layout: TableLayout) -> list[str]:
     """Rigol, for one, writes a row of names over a row of values, so each cell is also paired with that below it."""
     rows = list(map(layout.dialect.cells, lines[: layout.start]))
     beside = (layout.dialect.cells(line)[: layout.columns[0]] for line in lines[layout.start : layout.start + 20])
-    paired = (pair for upper, lower in pairwise(rows) if len(upper) > 1 for pair in zip(upper, lower, strict=False))
+    paired = [pair for upper, lower in pairwise(rows) for pair in zip(upper, lower, strict=False)]
+    paired = [(name, value) for name, value in paired if not any(map(str.isdigit, name))]
     return [*lines[: layout.start], *map("; ".join, chain(beside, paired))]
 
 

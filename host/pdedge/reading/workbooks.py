@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import lru_cache
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -16,11 +17,15 @@ _NOTES_ROWS = 7  # a sheet no longer than this holds notes, if another is longer
 
 
 def sheet_as_csv(file: BinaryIO, name: str | None) -> BinaryIO:
+    check_length(file, MOST_UNPACKED_BYTES)
+    return io.BytesIO(_converted(file.read(), name))
+
+
+@lru_cache(maxsize=2)  # this takes seconds, and a file is opened once to tell its kind and again to be read
+def _converted(content: bytes, name: str | None) -> bytes:
     import openpyxl
 
     with parsed_as("XLSX"):
-        check_length(file, MOST_UNPACKED_BYTES)
-        content = file.read()
         with open_zip(io.BytesIO(content), _MOST_PARTS) as archive:
             check_bytes(sum(part.file_size for part in archive.infolist()), MOST_UNPACKED_BYTES)
         sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
@@ -43,11 +48,11 @@ def _choose(sheets: list[Any], name: str | None) -> Any:
     return chosen[0]
 
 
-def _as_csv(sheet: Any) -> BinaryIO:
+def _as_csv(sheet: Any) -> bytes:
     text, cells = io.StringIO(), 0
     writer = csv.writer(text, delimiter=";")  # which no decimal mark is mistaken for
     for row in sheet.values:
         check_size(cells := cells + max(len(row), 1))
         check_bytes(text.tell(), MOST_UNPACKED_BYTES)  # a shared string may stand in every cell
         writer.writerow(" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row)
-    return io.BytesIO(text.getvalue().encode("utf-8-sig") + b"\n")
+    return text.getvalue().encode("utf-8-sig") + b"\n"

@@ -62,6 +62,8 @@ def test_a_stated_unit_of_phase_is_honoured(table, header, cycle):
         ("phase,amplitude", 1, "cycles"),
         ("phase,amplitude", 20, "ms"),
         ("phase bin,amplitude", 256, 256),
+        ("Phase (gon),Q", 400, 400),
+        ("Phase [0..255],Q", 256, "256"),
         ("", 100, "percent"),
     ],
 )
@@ -111,6 +113,15 @@ def test_a_column_of_counts(cli, table, tmp_path, name):
     path = table(f"phase,amplitude,{name}", PHASE, SIZE, counts)
     assert_draws(path, PHASE.repeat(counts), SIZE.repeat(counts))
     assert json.loads(cli("prpd", path, "-o", tmp_path / "out.png", "--json").stdout)["pulses"] == counts.sum()
+
+
+@pytest.mark.parametrize("header", ["phase,count", "phase,channel"])
+def test_phases_without_amplitudes_are_refused(table, header):
+    assert_asks(table(header, PHASE, 1 + FIRST), "none")
+
+
+def test_a_wide_list_is_no_matrix(table):
+    assert_draws(table("Amplitude,Phase,a,b,c,d,e,f", SIZE, PHASE, np.random.default_rng(0).random((600, 6))))
 
 
 def test_a_row_number_is_no_count(table):
@@ -173,6 +184,8 @@ def test_a_matrix_over_decibels_is_drawn_over_magnitudes(table):
 def test_a_bare_matrix_whose_rows_could_be_phases_is_asked_about(table):
     plain = read_pattern(table("", COUNTS))
     assert_asks(table("", COUNTS.T), "--kind")
+    assert_asks(table("", np.histogram2d(PHASE, SIZE, 64, [[0, 360], [0, 3]])[0]), "--kind")
+    assert_asks(table("", np.arange(16) * 22.5, COUNTS), "--kind")
     assert np.array_equal(read_pattern(table("", COUNTS.T), ReadOptions(kind="transposed-matrix")), plain)
 
 

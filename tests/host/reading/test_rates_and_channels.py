@@ -130,6 +130,11 @@ def test_a_channel_of_the_mains_makes_no_pulse_list(table, name, mains):
     np.testing.assert_allclose(assert_is_the_signal(path, sync_channel=name).sync, mains, atol=1e-4)
 
 
+@pytest.mark.parametrize("header", ["", "PD,Phase", "PD,Phase ref"])
+def test_nor_does_it_without_times(table, header):
+    assert_is_the_signal(table(header, SIGNAL, 150 * MAINS), channel=1, sample_rate=RATE)
+
+
 def test_the_mains_is_named_as_any_channel_is(table):
     path = table("Time,CH2,CH4", TIMES, SIGNAL, MAINS)
     assert_is_the_signal(path, sync_channel=4)

@@ -1,5 +1,6 @@
 """Files of named variables: NPZ, MAT, HDF5 and TDMS. Each becomes one mapping, whose names are dotted paths."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from math import prod
 from typing import Any, BinaryIO
@@ -88,7 +89,9 @@ def _holds_numbers(dataset: Any) -> bool:
 
 def read_tdms(file: BinaryIO, reading: ReadOptions) -> list[Channel]:
     from nptdms import TdmsFile
+    from nptdms.log import log_manager
 
+    log_manager.set_level(logging.ERROR)  # it would warn of a file cut short, which gets our own line
     check_length(file, _MOST_BYTES)
     tdms = TdmsFile.open(file)
     if tdms.file_status.incomplete_final_segment:
