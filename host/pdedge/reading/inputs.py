@@ -45,7 +45,7 @@ def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
     """None for a record, which is told without reading all of it."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return read_frame(path)
-    with opened(path) as file:
+    with opened(path) as file, np.errstate(all="ignore"):  # an infinite cell gets our own line
         reader = reader_for(path, file, reading)
         if reader is None:
             return _unnamed_image(path, file)
@@ -55,7 +55,7 @@ def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
             return _in_array(path, reading)
         if reading.kind is None and _is_record(parse_table(file, reading.sheet, head_only=True)):
             return None
-    with opened(path) as file:
+    with opened(path) as file, np.errstate(all="ignore"):
         return _in_table(parse_table(file, reading.sheet), reading)
 
 
@@ -83,7 +83,8 @@ def _is_record(head: Table) -> bool:
     columns = head.split()
     phases = [values for name, values in columns if is_phase(name)]
     if any(is_time(name) and is_index(values) for name, values in columns):
-        return not any(np.median(np.abs(np.diff(values))) > np.ptp(values) / 200 > 0 for values in phases)
+        jumps = any(np.median(np.abs(np.diff(values))) > np.ptp(values) / 200 > 0 for values in phases)
+        return not (jumps and any(column.says(AMPLITUDE) for column in columns))
     signals = sum(not is_index(values) for _, values in columns)
     return not phases and (signals <= 1 or (len(columns) < MATRIX_SIDES.start and bool(rate_in_notes(head.notes))))
 

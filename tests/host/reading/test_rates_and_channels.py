@@ -122,7 +122,7 @@ def test_channels_are_numbered_as_the_instrument_names_them(table, header, answe
 
 
 @pytest.mark.parametrize("name", ["Phase ref", "Phase", "Phase A", "Phase (V)", "Sync angle", "50 Hz"])
-@pytest.mark.parametrize("mains", [MAINS, 150 * MAINS, np.sign(MAINS) + 1, np.arange(600) * 0.9 % 360])
+@pytest.mark.parametrize("mains", [MAINS, 150 * MAINS, np.sign(MAINS) + 1, np.arange(600) * 0.9 % 360, -SIGNAL])
 def test_a_channel_of_the_mains_makes_no_pulse_list(table, name, mains):
     path = table(f"Time,PD,{name}", TIMES, SIGNAL, mains)
     assert kind_of(path) == "waveform"
