@@ -1,7 +1,7 @@
 """From the network's outputs to a decision: a class and its confidence, or `unknown` and the reason."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ FAINT = "too faint a discharge, in too few windows, to tell from noise; record f
 CONVINCING_ODDS = 20.0
 UNOPPOSED_ODDS = 5.0  # of a window, to a model that has no quiet class to weigh them against
 STRAY_SHARE = 0.1  # of a healthy record's windows, under which interference may have misled the network
+STEPS = 12  # in which a window slides to the next
 
 
 class Decision(NamedTuple):
@@ -45,13 +46,24 @@ class Decider:
         """On a frame, or on all the windows of a record."""
         manifest = self._manifest
         if len(inputs) > 1:
-            return together([self.decide([values]) for values in inputs], manifest.quiet_classes)
+            return self._decide_record(inputs)
         probabilities, reason = self._judge(inputs[0])
         best = max(probabilities)
         by_class = dict(zip(manifest.classes, probabilities))  # noqa: B905  # `strict` would cost 1% of a frame
         if reason:
             return Decision(UNKNOWN, 0.0, by_class, reason, manifest.origin)
         return Decision(manifest.classes[probabilities.index(best)], best, by_class, None, manifest.origin)
+
+    def _decide_record(self, inputs: Sequence[NDArray[np.float32]]) -> Decision:
+        quiet = self._manifest.quiet_classes
+        windows = [self.decide([features]) for features in inputs]
+        whole = together(windows, quiet)
+        if not _shows_discharge(whole, quiet) or all(_shows_discharge(window, quiet) for window in windows):
+            return whole
+        # Part of a cycle looks like another defect, so the class is that of the windows deepest inside the discharge.
+        sliding = [self.decide([features]) for features in _sliding(inputs)]
+        inside = _deepest(np.array([_shows_discharge(window, quiet) for window in sliding]))
+        return _mean_of([sliding[index] for index in inside], whole.windows)._replace(share=whole.share)
 
     def _judge(self, values: NDArray[np.float32]) -> tuple[list[float], str | None]:
         self._execute(values)
@@ -69,7 +81,7 @@ def together(windows: Sequence[Decision], quiet: Sequence[str]) -> Decision:
     count = len(windows)
     unknown = [window for window in windows if window.reason]
     healthy = [window for window in windows if window.label in quiet]
-    discharging = [window for window in windows if not window.reason and window.label not in quiet]
+    discharging = [window for window in windows if _shows_discharge(window, quiet)]
     odds = sum(_odds_of_discharge(window, quiet) for window in discharging)
     if odds >= min(count, CONVINCING_ODDS) or 2 * len(discharging) >= count:
         mean = _mean_of(discharging, count)
@@ -90,6 +102,27 @@ def clearest(windows: Sequence[Decision], whole: Decision) -> int:
         for each in windows
     ]
     return ranks.index(max(ranks))
+
+
+def _sliding(inputs: Sequence[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
+    """The features of windows that start at every step, in a ring. Each slice keeps its place, and so its phase."""
+    for this, following in zip(inputs, [*inputs[1:], inputs[0]], strict=True):
+        for step in range(STEPS):
+            cut = step * len(this) // STEPS
+            yield np.concatenate([following[:cut], this[cut:]])
+
+
+def _deepest(marked: NDArray[np.bool_]) -> list[int]:
+    """The marked places of a ring that lie a whole window from any other, or else as far as any does."""
+    for _ in range(STEPS):
+        inner = marked & np.roll(marked, 1) & np.roll(marked, -1)
+        marked = inner if inner.any() else marked
+    places: list[int] = marked.nonzero()[0].tolist()
+    return places
+
+
+def _shows_discharge(decision: Decision, quiet: Sequence[str]) -> bool:
+    return not decision.reason and decision.label not in quiet
 
 
 def _odds_of_discharge(window: Decision, quiet: Sequence[str]) -> float:
