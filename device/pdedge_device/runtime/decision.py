@@ -12,9 +12,9 @@ from pdedge_device.runtime.executor import Executor
 
 OVERFLOW = "the signal is far outside the range of the training data"
 FAINT = "too faint a discharge, in too few windows, to tell from noise; record for longer"
-# A record shows discharge if the odds of one, summed over its windows, pass their number or this.
-CONVINCING_ODDS = 20.0
-UNOPPOSED_ODDS = 5.0  # of a window, to a model that has no quiet class to weigh them against
+# A few windows in a long record must be convincing, since each of its many windows is a chance for interference.
+CONVINCING_ODDS = 5.0  # of discharge: in the mean over the windows, and in every window that slides over it
+LONG_RECORD = 50  # windows; a shorter record needs lower mean odds, in proportion
 STRAY_SHARE = 0.1  # of a healthy record's windows, under which interference may have misled the network
 STEPS = 12  # in which a window slides to the next
 
@@ -57,13 +57,17 @@ class Decider:
     def _decide_record(self, inputs: Sequence[NDArray[np.float32]]) -> Decision:
         quiet = self._manifest.quiet_classes
         windows = [self.decide([features]) for features in inputs]
-        whole = together(windows, quiet)
-        if not _shows_discharge(whole, quiet) or all(_shows_discharge(window, quiet) for window in windows):
+        if len({_shows_discharge(window, quiet) for window in windows}) == 1:
+            return together(windows, quiet)
+        sliding = [self.decide([features]) for features in _sliding(inputs)]
+        odds = np.array([_odds_of_discharge(window, quiet) for window in sliding])
+        whole = together(windows, quiet, fleeting=not _within(odds >= CONVINCING_ODDS, STEPS // 2 - 1).any())
+        if not _shows_discharge(whole, quiet):
             return whole
         # Part of a cycle looks like another defect, so the class is that of the windows deepest inside the discharge.
-        sliding = [self.decide([features]) for features in _sliding(inputs)]
-        inside = _deepest(np.array([_shows_discharge(window, quiet) for window in sliding]))
-        return _mean_of([sliding[index] for index in inside], whole.windows)._replace(share=whole.share)
+        depths = sum(_within(odds > 0, reach).astype(int) for reach in range(STEPS))
+        deepest = [sliding[index] for index in np.flatnonzero(depths == np.max(depths))]
+        return _mean_of(deepest, whole.windows)._replace(share=whole.share)
 
     def _judge(self, values: NDArray[np.float32]) -> tuple[list[float], str | None]:
         self._execute(values)
@@ -76,21 +80,22 @@ class Decider:
         return probabilities, None
 
 
-def together(windows: Sequence[Decision], quiet: Sequence[str]) -> Decision:
-    """Discharge in any window outweighs its absence in the others. Where it is too faint for that, it is `unknown`."""
+def together(windows: Sequence[Decision], quiet: Sequence[str], fleeting: bool = False) -> Decision:
+    """Discharge in any window outweighs its absence in the others, unless it is faint or `fleeting` and in few."""
     count = len(windows)
     unknown = [window for window in windows if window.reason]
     healthy = [window for window in windows if window.label in quiet]
     discharging = [window for window in windows if _shows_discharge(window, quiet)]
-    odds = sum(_odds_of_discharge(window, quiet) for window in discharging)
-    if odds >= min(count, CONVINCING_ODDS) or 2 * len(discharging) >= count:
+    mean_odds = 0.0 if fleeting else sum(_odds_of_discharge(window, quiet) for window in windows) / count
+    convincing = mean_odds >= CONVINCING_ODDS * min(count / LONG_RECORD, 1)
+    if convincing or len(discharging) >= min(count / 2, max(2, STRAY_SHARE * count)):
         mean = _mean_of(discharging, count)
         # Without a quiet class, the other labels may mean anything, so they do not count for this one.
         return mean if quiet else mean._replace(share=sum(window.label == mean.label for window in windows) / count)
     unjudged = [window for window in unknown if window.reason != UNFAMILIAR]  # such as one that is far too strong
     if unjudged or len(unknown) >= STRAY_SHARE * count:
         return (unjudged or unknown)[0]._replace(windows=count, share=len(unknown) / count)
-    if len(discharging) >= STRAY_SHARE * count:
+    if mean_odds >= 1 or len(discharging) >= STRAY_SHARE * count:
         return _mean_of(discharging, count)._replace(label=UNKNOWN, confidence=0.0, reason=FAINT)
     return _mean_of(healthy, count)
 
@@ -112,13 +117,10 @@ def _sliding(inputs: Sequence[NDArray[np.float32]]) -> Iterator[NDArray[np.float
             yield np.concatenate([following[:cut], this[cut:]])
 
 
-def _deepest(marked: NDArray[np.bool_]) -> list[int]:
-    """The marked places of a ring that lie a whole window from any other, or else as far as any does."""
-    for _ in range(STEPS):
-        inner = marked & np.roll(marked, 1) & np.roll(marked, -1)
-        marked = inner if inner.any() else marked
-    places: list[int] = marked.nonzero()[0].tolist()
-    return places
+def _within(marked: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
+    """The places of a ring that are marked, as are all within `reach` of them."""
+    inner: NDArray[np.bool_] = np.all([np.roll(marked, shift) for shift in range(-reach, reach + 1)], axis=0)
+    return inner
 
 
 def _shows_discharge(decision: Decision, quiet: Sequence[str]) -> bool:
@@ -126,7 +128,10 @@ def _shows_discharge(decision: Decision, quiet: Sequence[str]) -> bool:
 
 
 def _odds_of_discharge(window: Decision, quiet: Sequence[str]) -> float:
-    return 1 / max(sum(window.probabilities[name] for name in quiet), 1e-9) - 1 if quiet else UNOPPOSED_ODDS
+    """0 unless the window shows one. A model with no quiet class has nothing to weigh it against."""
+    if not _shows_discharge(window, quiet):
+        return 0.0
+    return 1 / max(sum(window.probabilities[name] for name in quiet), 1e-9) - 1 if quiet else CONVINCING_ODDS
 
 
 def _mean_of(windows: Sequence[Decision], count: int) -> Decision:

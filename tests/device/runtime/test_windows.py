@@ -20,7 +20,9 @@ def window(void=0.0, corona=0.0, reason=None):
     ("odd", "healthy", "expected"),
     [
         ([], 10, ("non-PD", None, 1)),
-        ([window(void=0.99)], 49, ("void", None, 0.02)),
+        ([window(void=0.999)], 49, ("void", None, 0.02)),
+        ([window(void=0.99)], 49, ("unknown", FAINT, 0.02)),
+        ([window(void=0.6)] * 2, 8, ("void", None, 0.2)),
         ([window(void=0.9), window(corona=0.99), window(0.4, 0.6)], 7, ("corona", None, 0.3)),
         ([window(void=0.6)], 49, ("non-PD", None, 0.98)),
         ([window(void=0.6)], 4, ("unknown", FAINT, 0.2)),
@@ -36,7 +38,7 @@ def test_discharge_is_never_outvoted(odd, healthy, expected):
     assert whole.windows == healthy + len(odd)
 
 
-@pytest.mark.parametrize(("known", "label"), [(1, "unknown"), (4, "void")])
+@pytest.mark.parametrize(("known", "label"), [(1, "unknown"), (6, "void")])
 def test_without_a_quiet_class_a_few_windows_must_agree(known, label):
     assert together([window(reason=UNFAMILIAR)] * 50 + [window(void=1.0)] * known, []).label == label
 
