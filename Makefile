@@ -58,8 +58,8 @@ models: .venv/.installed-dev
 	rm -rf build/patterns build/records
 	$(BIN)/pdedge simulate prpd build/patterns --count 16000 --seed 28883
 	$(BIN)/pdedge train micro-cnn build/patterns --from none --epochs 20 -o host/pdedge/builtin/micro-cnn.pdm
-	$(BIN)/pdedge simulate waveforms build/records
-	$(BIN)/pdedge train decpd build/records -o host/pdedge/builtin/decpd.pdm
+	$(BIN)/pdedge simulate waveforms build/records --balanced --count 35000 --seed 28883
+	$(BIN)/pdedge train decpd build/records --epochs 70 -o host/pdedge/builtin/decpd.pdm
 
 # Installers write to stderr, so that a benchmark's stdout holds only its result.
 .venv/.installed: pyproject.toml
