@@ -1,1 +1,1 @@
-"""The player and capture logic of the overlay, in Amaranth."""
+"""The design in the fabric, its simulation, and the tools that make a bitstream of it."""

@@ -25,13 +25,31 @@ DRIVERS = {
     "axi-dma": "pdedge_device.drivers.axi_dma:GatewareConverter",
     "dma-loopback": "pdedge_device.drivers.dma_loopback:LoopbackConverter",
     "pmod": "pdedge_device.drivers.pmod:PmodConverter",
+    "rtl": "pdedge_gateware.simulation.converter:RtlConverter",  # only a host has that package
 }
 BLOCK_MULTIPLE = 64  # samples: whole bus words and whole cache lines
 PATIENCE = 1.0  # seconds that a block may be overdue before the converter counts as stalled
+LADDER = ("alive", "identity", "clock", "memory", "digital loopback")  # the checks of our gateware, in their order
 
 
 class StallError(BoardError):
     """A block did not arrive by its deadline, or the DMA halted. The next `start` recovers."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A check that was passed as the converter opened."""
+
+    name: str
+    found: str
+
+
+class LadderError(BoardError):
+    """The gateware passed some of its checks, and then failed the one named `step`."""
+
+    def __init__(self, passed: tuple[Step, ...], step: str, problem: str) -> None:
+        super().__init__(f"the gateware failed its check `{step}`: {problem}")
+        self.passed, self.step, self.problem = passed, step, problem
 
 
 class Block(NamedTuple):
@@ -58,6 +76,9 @@ class Converter(ABC):
     upload_capacity = 2**23  # samples of all the signals of one run together
     backlog = 0  # samples that can wait for `read` without a loss, where that is more than one block
     phases = 1  # settings of the ADC's sampling phase
+    capture_ticks = 1  # settings of the moment at which peak mode reads the ADC's pins; the last is next to the first
+    steps: tuple[Step, ...] = ()
+    simulated_gateware = False  # if so, `clock` is the simulation's, and much slower than the wall's
 
     def __init__(self, profile: Profile, clock: Clock) -> None:
         self.profile = profile
@@ -91,6 +112,18 @@ class Converter(ABC):
         """Moves the ADC's sampling instant, between runs. Drivers with more than one phase extend this."""
         if not 0 <= step < self.phases:
             raise InputError(f"expected a sampling phase from 0 to {self.phases - 1}, found {step}")
+
+    def set_capture_tick(self, tick: int) -> None:
+        """Moves the reading of the ADC's pins in peak mode, between runs. Drivers with a choice extend this."""
+        if not 0 <= tick < self.capture_ticks:
+            raise InputError(f"expected a capture tick from 0 to {self.capture_ticks - 1}, found {tick}")
+
+    def arrived(self) -> Codes:
+        """The first samples of the block that `read` will give next, as far as they have come. It never waits.
+
+        They are sound only if `read` then gives that block. A driver that cannot tell gives none.
+        """
+        return self.profile.rest(0)
 
     def close(self) -> None:
         self.stop()
@@ -141,11 +174,11 @@ def open_converter(profile: Profile, clock: Clock | None = None) -> Converter:
     return converter
 
 
-def play_and_capture(converter: Converter, codes: Codes, repeats: int = 1) -> Capture:
+def play_and_capture(converter: Converter, codes: Codes, repeats: int = 1, peak: bool = False) -> Capture:
     """What the ADC saw while the DAC played any codes, `repeats` times. A stall is a result here, not an error."""
     signal = np.pad(codes, (0, whole_block(len(codes)) - len(codes)), mode="edge")
     captured = [codes[:0]]
-    with converter.running(len(signal), [signal], repeats):
+    with converter.running(len(signal), [signal], repeats, peak):
         try:
             while block := converter.read():
                 captured.append(np.array(block.samples[: len(codes)]))

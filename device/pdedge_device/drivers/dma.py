@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pdedge_device.converter import StallError
-from pdedge_device.drivers.library import explained, import_pynq, wait_for
+from pdedge_device.drivers.library import import_pynq, wait_for
 from pdedge_device.errors import BoardError
 from pdedge_device.system.clock import Clock
 
@@ -21,7 +19,6 @@ FAULTS = {
 }
 ANY_FAULT = sum(FAULTS)
 SHORTEST_LENGTH_REGISTER = 18  # bits, for a frame of 250,800 bytes
-SMALLEST_BUFFER = 8192  # bytes; pynq 3.1.0 puts small buffers where the DMA cannot reach them
 
 
 class Direction(NamedTuple):
@@ -33,14 +30,6 @@ class Direction(NamedTuple):
 
 SENDER = Direction("sender", "c_include_mm2s", 0x00, "sendchannel")
 RECEIVER = Direction("receiver", "c_include_s2mm", 0x30, "recvchannel")
-
-
-def allocate(size: int) -> Any:
-    """Bytes that the DMA can reach and the CPU can cache. They are freed with their last view, so none dangles."""
-    with explained(f"allocate {size:,} bytes of contiguous memory", "close other programs that use the FPGA"):
-        buffer = import_pynq().allocate((max(size, SMALLEST_BUFFER),), np.uint8, cacheable=True)
-    buffer.flush()  # a dirty cache line could later be written over what the DMA has stored
-    return buffer
 
 
 def reset_channels(addresses: Iterable[int], clock: Clock) -> bool:

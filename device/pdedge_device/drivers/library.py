@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from pdedge_device.converter import PATIENCE
 from pdedge_device.errors import BoardError, PdedgeError, SetupError
 from pdedge_device.system.clock import Clock
 
 POLL = 50e-6  # seconds between looks at something that is about to happen
 LONGEST_NAP = 2e-3
+SMALLEST_BUFFER = 8192  # bytes; pynq 3.1.0 puts small buffers where the DMA cannot reach them
 ENVIRONMENT = "as root, after sourcing /etc/profile.d/pynq_venv.sh and /etc/profile.d/xrt_setup.sh"
 
 
@@ -44,6 +47,15 @@ def explained(action: str, remedy: str) -> Iterator[None]:
         raise
     except Exception as error:  # its parsers of .bit and .hwh files let every kind through
         raise BoardError(f"pynq could not {action}: {' '.join(str(error).split())}; {remedy}") from error
+
+
+def allocate(size: int) -> Any:
+    """Bytes that a DMA can reach and the CPU can cache. They are freed with their last view, so none dangles.
+
+    Flush them once before a DMA has them, or a dirty cache line could later be written over what it has stored.
+    """
+    with explained(f"allocate {size:,} bytes of contiguous memory", "close other programs that use the FPGA"):
+        return import_pynq().allocate((max(size, SMALLEST_BUFFER),), np.uint8, cacheable=True)
 
 
 def wait_for(condition: Callable[[], object], clock: Clock) -> bool:

@@ -5,23 +5,34 @@ from __future__ import annotations
 import json
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from pdedge_device.converter import Converter
 from pdedge_device.converter.profile import Profile
+from pdedge_device.drivers.core import Core
 from pdedge_device.drivers.dma import reset_channels
 from pdedge_device.drivers.library import ENVIRONMENT, explained, import_pynq
 from pdedge_device.errors import BoardError, InputError
 from pdedge_device.files import write_atomically
+from pdedge_device.records import decode
 from pdedge_device.release import find_overlay
 from pdedge_device.system.clock import Clock
 from pdedge_device.system.lock import exclusive
 from pdedge_device.system.systemd import check_booted
 
-# Names the DMA channels of an open converter, so it is there only if the last one was killed. /run ends with a boot.
+# The `Usage` of an open converter, so it is there only if the last one was killed. /run ends with a boot.
 IN_USE = Path("/run/pdedge-dma.json")
 SETTLING = 2e-3  # seconds after a download, for clocks to lock and resets to end
+
+
+@dataclass(frozen=True)
+class Usage:
+    bitstream: str
+    channels: tuple[int, ...] = ()  # the addresses of those of Xilinx's DMA
+    ours: bool = False  # our gateware, with its own DMA and its own clocks
 
 
 class Overlay:
@@ -32,11 +43,16 @@ class Overlay:
         self._profile, self._clock = profile, clock
         self._borrowers = 0
         check_booted()
-        self.path = self._find_bitstream()
+        if profile.overlay is None:
+            raise InputError(f"expected an `overlay` in the profile {profile.name}, found none")
+        name = find_overlay(profile.overlay)
+        self._stock = not Path(name).is_file()  # it came with pynq
+        with explained(f"find {name}", "install it with `pdedge flash`"):
+            self.path = Path(self.pynq.Bitstream(name).bitfile_name)
 
     @contextmanager
     def borrowed(self) -> Iterator[Overlay]:
-        """Hold this from before the overlay loads until every DMA has stopped. Its `design` is pynq's own Overlay."""
+        """Hold this from before the overlay loads until every DMA has stopped. Its `design` is pynq's object."""
         if not self._borrowers:
             self._acquire()
         self._borrowers += 1
@@ -52,62 +68,77 @@ class Overlay:
             self.design.download()
         self._clock.sleep_until(self._clock.now() + SETTLING)
 
-    def note_channels(self, addresses: list[int]) -> None:
-        """Should this process be killed, the next one halts these DMA channels."""
-        write_atomically(IN_USE, json.dumps({"bitstream": str(self.path), "channels": addresses}))
-
-    def forget_channels(self) -> None:
-        IN_USE.unlink(missing_ok=True)
+    @contextmanager
+    def noted(self, usage: Usage) -> Iterator[None]:
+        """Should this process be killed meanwhile, the next one halts its DMA."""
+        write_atomically(IN_USE, json.dumps(asdict(usage)))
+        try:
+            yield
+        finally:
+            IN_USE.unlink(missing_ok=True)
 
     def explained(self) -> AbstractContextManager[None]:
-        return explained(f"load {self.path}", f"check the .bit and .hwh files, and run {ENVIRONMENT}")
+        return explained(f"load {self.path}", f"check the overlay's files, and run {ENVIRONMENT}")
 
     def _acquire(self) -> None:
         with ExitStack() as held, self.explained():
             held.enter_context(exclusive("FPGA", f"pdedge with the profile {self._profile.name}"))
             self._halt_abandoned_dma()
-            self.pynq.PL.reset()  # or pynq 3.0 serves the address map of a design that once had this path
+            self._drop_record()  # or pynq 3.0 serves the address map of a design that once had this path
             # And if its record named a release that has since been removed, it would load no overlay at all.
-            held.callback(self.pynq.PL.reset)
-            self.design = self.pynq.Overlay(str(self.path), download=False)
+            held.callback(self._drop_record)
+            self.design = held.enter_context(self._opened())
             self._held = held.pop_all()
 
-    def _find_bitstream(self) -> Path:
-        if self._profile.overlay is None:
-            raise InputError(f"expected an `overlay` in the profile {self._profile.name}, found none")
-        name = find_overlay(self._profile.overlay)
-        with explained(f"find {name}", "install it with `pdedge flash --overlay`"):
-            path = Path(self.pynq.Bitstream(name).bitfile_name)
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        path = self.path
         if not path.with_suffix(".hwh").is_file():
             raise BoardError(f"expected {path.stem}.hwh beside {path}, found none; Vivado writes one with each design")
-        if Path(name).is_file() and path.with_suffix(".xsa").exists():
+        if not self._stock and path.with_suffix(".xsa").exists():
             raise BoardError(f"expected no {path.stem}.xsa beside {path}, for pynq would load that instead; move it")
-        return path
+        yield self.pynq.Overlay(str(path), download=False)
+
+    def _drop_record(self) -> None:
+        """`PL.reset` would first unpickle the base overlay's metadata, and keep over 100 MB of it. The record of a
+        stock overlay stays, for that file never changes, and parsing it again is slow."""
+        state = self.pynq.pl_server.global_state
+        recorded = state.load_global_state().bitfile_name if state.global_state_file_exists() else None
+        if not self._stock or recorded != str(self.path):
+            state.clear_global_state()
 
     def _halt_abandoned_dma(self) -> None:
         """Loading an overlay in the middle of a burst can wedge the memory port. But an address that no longer exists
-        hangs the chip, so the channels are touched only if pynq agrees that their overlay is still loaded."""
-        try:
-            abandoned = json.loads(IN_USE.read_bytes())
-            IN_USE.unlink()
-            loaded = self.pynq.PL.bitfile_name
-        except FileNotFoundError:  # no record, or pynq's names a bitstream that has been removed
+        hangs the chip, so a DMA is touched only if its design is known to be still loaded."""
+        if not IN_USE.exists():
             return
-        if loaded == abandoned["bitstream"]:
-            reset_channels(abandoned["channels"], self._clock)
+        abandoned = decode(Usage, json.loads(IN_USE.read_bytes()))
+        IN_USE.unlink()
+        if abandoned.ours:
+            core = Core(self.pynq.MMIO, self._clock)
+            with suppress(BoardError):
+                core.check_alive()
+                core.disarm()
+            core.processor.restore_clocks()
+            return
+        with suppress(FileNotFoundError):  # pynq's record names a bitstream that has been removed
+            if self.pynq.PL.bitfile_name == abandoned.bitstream:
+                reset_channels(abandoned.channels, self._clock)
 
 
 class OverlayConverter(Converter):
+    """On an overlay that a .hwh describes."""
+
     def __init__(self, profile: Profile, clock: Clock) -> None:
         super().__init__(profile, clock)
         self.overlay = Overlay(profile, clock)
         with ExitStack() as held, self.overlay.explained():
             self._design = held.enter_context(self.overlay.borrowed()).design
             channels = self._inspect()
-            self._load()
+            self.overlay.load()
             self._attach()
-            self.overlay.note_channels(channels)
-            held.callback(self._halt_for_good)
+            held.enter_context(self.overlay.noted(Usage(str(self.overlay.path), tuple(channels))))
+            held.callback(self.stop)
             self._held = held.pop_all()
 
     def close(self) -> None:
@@ -117,12 +148,5 @@ class OverlayConverter(Converter):
     def _inspect(self) -> list[int]:
         """Refuses an unsuitable overlay before it is loaded. Gives the addresses of the DMA channels to be used."""
 
-    def _load(self) -> None:
-        self.overlay.load()
-
     def _attach(self) -> None:
         """Checks and sets up the loaded overlay."""
-
-    def _halt_for_good(self) -> None:
-        self.stop()
-        self.overlay.forget_channels()

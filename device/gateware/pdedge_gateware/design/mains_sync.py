@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import Component, In, Out
 
 from pdedge_device.drivers.registers import SYNC_EDGES
+from pdedge_gateware.design.crossing import synchronised
 
 
 class MainsSync(Component):
@@ -17,11 +18,7 @@ class MainsSync(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # The only signal that crosses into the fabric's clock.
-        unsettled = Signal(reset_less=True, attrs={"ASYNC_REG": "TRUE"})
-        level = Signal(reset_less=True, attrs={"ASYNC_REG": "TRUE"})
-        m.d.sync += [unsettled.eq(self.pin), level.eq(unsettled)]
-
+        level = synchronised(m, self.pin, "sync", "level")
         low_for = Signal(range(self._quiet + 1))
         ready = low_for == self._quiet
         with m.If(self.strobe & level):

@@ -1,0 +1,56 @@
+"""Our own bitstream on a board, through pynq. It has no .hwh, so pynq's `Overlay` has no part in this."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from pdedge_device import bitfile
+from pdedge_device.drivers.chip import Window
+from pdedge_device.drivers.core import REFLASH
+from pdedge_device.drivers.library import allocate
+from pdedge_device.drivers.overlay import Overlay, Usage
+from pdedge_device.errors import BoardError
+
+
+class ContiguousBuffer:
+    def __init__(self, size: int) -> None:
+        self._buffer = allocate(size)
+        self.address = int(self._buffer.device_address)
+        # Through a memoryview, which keeps pynq's buffer alive for as long as a caller keeps any samples.
+        self.content = np.frombuffer(self._buffer.data, np.uint8, size)
+
+    def flush(self) -> None:
+        self._buffer.flush()
+
+    def fetch(self, start: int, stop: int) -> None:
+        if sync := getattr(self._buffer.bo, "sync", None):  # pynq 3.1 would sync the whole ring for each block
+            import pyxrt
+
+            sync(pyxrt.xclBOSyncDirection.XCL_BO_SYNC_BO_FROM_DEVICE, stop - start, start)
+        else:
+            self._buffer[start:stop].invalidate()
+
+
+class Fabric(Overlay):
+    """A `Chip`."""
+
+    identity: int
+
+    def window(self, address: int, size: int) -> Window:
+        with self.explained():
+            window: Window = self.pynq.MMIO(address, size)
+        return window
+
+    def allocate(self, size: int) -> ContiguousBuffer:
+        return ContiguousBuffer(size)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        identity = bitfile.identity(self.path.read_bytes())
+        if identity is None:
+            raise BoardError(f"expected a pdedge bitstream, found another design in {self.path}; {REFLASH}")
+        self.identity = identity
+        with self.noted(Usage(str(self.path), ours=True)):
+            yield self.pynq.Bitstream(str(self.path))
