@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class SimulatedConverter(Converter):
 
     def __init__(self, profile: Profile, clock: Clock) -> None:
         super().__init__(profile, clock)
-        self._chain = _chain_of(profile)
+        self._chain = chain_of(profile)
         self._seeds = itertools.count(profile.options.get("seed", 0))
         self._playback: Playback | None = None
         self._status = ConverterStatus()
@@ -84,7 +85,16 @@ class SimulatedConverter(Converter):
         return list(stream.reshape(count, length)[: filled // length])
 
 
-def _chain_of(profile: Profile) -> Chain:
+def stand_in(profile: Profile, name: str = "") -> Profile:
+    """Any profile can be rehearsed: its rate, bits and limits stay, and a preset of the analog model is its driver."""
+    options = profile.options if profile.driver == "simulated" else {}
+    if name := name or ("ideal" if profile.digital else ""):
+        preset(name)
+        options = {**options, "preset": name}
+    return replace(profile, driver="simulated", options=options)
+
+
+def chain_of(profile: Profile) -> Chain:
     chain = profile.options.get("chain") or preset(profile.options.get("preset", "sim"))
     if isinstance(chain, Chain):
         return chain

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class Clip(NamedTuple):
     samples: Codes
     edges: Sequence[int] = ()  # of the sync input, in rising order, as indices of the samples
     seconds: float = math.inf
+
+
+@runtime_checkable
+class SimulatedPins(Protocol):
+    """A converter whose ADC and sync input are models."""
+
+    def hear(self, clips: Sequence[Clip]) -> None: ...
 
 
 class RecordedSensor(Converter):
@@ -71,9 +78,11 @@ class RecordedSensor(Converter):
 
 def sensor_of(converter: Converter, clock: Clock, length: int, clips: Sequence[Clip] = ()) -> Converter:
     """Real converters as they are. Simulated ones hear the clips, or else nothing, in blocks of `length`."""
+    clips = clips or [Clip(converter.profile.rest(length))]
+    if isinstance(converter, SimulatedPins):
+        converter.hear(clips)
     if not isinstance(converter, SimulatedConverter):
         return converter
-    clips = clips or [Clip(converter.profile.rest(length))]
     return RecordedSensor(
         converter.profile, clock, [clip._replace(samples=converter.heard(clip.samples, length)) for clip in clips]
     )

@@ -20,7 +20,8 @@ from pdedge_device.errors import InputError
 from pdedge_device.replay import calibrations
 from pdedge_device.replay.latency import Outcome
 from pdedge_device.replay.rig import Deployment, Rig
-from pdedge_device.simulator import analog
+from pdedge_device.simulator.converter import stand_in
+from pdedge_gateware.simulation import presets
 
 if TYPE_CHECKING:
     from pdedge.classifying.model import Model
@@ -43,30 +44,40 @@ class Board(Rig):
 
 @contextmanager
 def open_board(address: str = "sim", profile: Profile | str | Path | None = None) -> Iterator[Board]:
-    """`sim`, `sim:PRESET`, `ssh://user@host` or `serial://PORT`. A real board defaults to its installed profile."""
+    """`sim[:PRESET]`, `rtl[:PRESET]`, `ssh://user@host` or `serial://PORT`. A real board defaults to its own profile."""
     chosen = load_profile(profile) if isinstance(profile, str | Path) else profile
     kind, _, preset = address.partition(":")
     if kind == "sim":
-        chosen = _simulated(chosen or load_profile("sim"), preset)
+        chosen = stand_in(chosen or load_profile("sim"), preset)
+        client = Client(_simulated_link())
+    elif kind == "rtl":
+        chosen = rtl_profile(chosen, preset)
+        _build_gateware()
         client = Client(_simulated_link())
     elif kind in ("ssh", "serial"):
         client = connect_to_release(address)
     else:
-        raise InputError(f"expected a board: sim, sim:PRESET, ssh://user@host or serial://PORT, found {address!r}")
+        raise InputError(
+            f"expected a board: sim[:PRESET], rtl[:PRESET], ssh://user@host or serial://PORT, found {address!r}"
+        )
     with closing(client):
         yield Board(address, client, chosen)
+
+
+def rtl_profile(profile: Profile | None, preset: str = "") -> Profile:
+    """The profile, by default an108, with the simulated gateware in the place of a board."""
+    return presets.rtl_profile(profile or load_profile("an108"), preset)
+
+
+def _build_gateware() -> None:
+    """Before the agent needs it, for the first build takes longer than a call may."""
+    from pdedge_gateware.identity import identity
+    from pdedge_gateware.simulation import build
+
+    build.library(identity())
 
 
 def _simulated_link() -> Link:
     defaults = {calibrations.FOLDER_VARIABLE: str(platformdirs.user_data_path("pdedge") / "calibrations")}
     environment = {**defaults, **os.environ, "OPENBLAS_NUM_THREADS": "1"}  # idle ones would spin beside the loop
     return ProcessLink([sys.executable, "-Pm", "pdedge_device", "agent"], environment)
-
-
-def _simulated(profile: Profile, preset: str) -> Profile:
-    """Any profile can be rehearsed: its rate, bits and limits stay, and the analog model stands in for its driver."""
-    options = profile.options if profile.driver == "simulated" else {}
-    if preset := preset or ("ideal" if profile.digital else ""):
-        analog.preset(preset)
-        options = {**options, "preset": preset}
-    return replace(profile, driver="simulated", options=options)

@@ -16,6 +16,7 @@ from pdedge_gateware.design.register_port import RegisterPort
 
 FIFO_WORDS = 512  # each way: the memory may pause for 0.6 ms
 SYNC_QUIET = registers.SAMPLE_RATE // 1000  # 1 ms
+CORE_PORTS = {"gp": In(GENERAL_PORT), "hp": Out(MEMORY_PORT), "signs": Out(32), **PADS, "mains_sync": In(1)}
 
 
 class Core(Component):
@@ -26,9 +27,7 @@ class Core(Component):
     """
 
     def __init__(self, identity: int) -> None:
-        super().__init__(
-            {"gp": In(GENERAL_PORT), "hp": Out(MEMORY_PORT), "signs": Out(32), **PADS, "mains_sync": In(1)}
-        )
+        super().__init__(CORE_PORTS)
         self._identity = identity
         self.port, self.reader, self.writer = RegisterPort(), Reader(), Writer()
         self.armed = Signal()
