@@ -68,6 +68,11 @@ class Profile:
         """A full frame would take seconds, so only the 28×28 image and short test signals travel."""
         return self.sample_rate < 100e3
 
+    @property
+    def peak_mode(self) -> bool:
+        """The option is false for an ADC that cannot convert five times as fast as the sample rate."""
+        return self.options.get("peak_mode") is not False
+
     def rest(self, length: int) -> NDArray[Any]:
         """So many codes of mid-scale."""
         return np.full(length, 1 << self.bits - 1, self.dtype)

@@ -7,10 +7,10 @@ from pathlib import Path
 from pdedge_device.monitor import service, store
 from pdedge_device.monitor.listening import block_length
 from pdedge_device.monitor.settings import MonitorSettings
-from pdedge_device.monitor.status import Update
+from pdedge_device.monitor.status import STALE, Update
 from pdedge_device.monitor.temporary import TemporaryMonitor
 from pdedge_device.monitor.watch import watch
-from pdedge_device.replay.session import Session
+from pdedge_device.replay.session import RTL_SLOWDOWN, Session
 from pdedge_device.rpc.services import remote
 from pdedge_device.simulator.sensor import Clip, sensor_of
 from pdedge_device.system.clock import VirtualClock
@@ -41,7 +41,8 @@ class MonitorCalls:
         clock = VirtualClock() if fast else converter.clock
         sensor = sensor_of(converter, clock, block_length(converter.profile), clips)
         statuses = watch(sensor, session.models[model][0], name, settings, self._folder)
-        self._temporary = session.enter_context(closing(TemporaryMonitor(statuses, seconds)))
+        stale = RTL_SLOWDOWN if converter.simulated_gateware else STALE
+        self._temporary = session.enter_context(closing(TemporaryMonitor(statuses, seconds, stale)))
 
     @remote
     def monitor_update(self, last_event: int, last_minute: int) -> Update:

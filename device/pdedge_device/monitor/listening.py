@@ -13,6 +13,7 @@ from pdedge_device.monitor.judges import JUDGES, Verdict
 from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
 from pdedge_device.pulses.pattern import Activity, Pulses, PulseWindow
+from pdedge_device.replay.calibrations import stored_capture_tick
 from pdedge_device.runtime import CompiledModel
 
 BLOCKS_A_SECOND = 10  # longer blocks would hold more cycles than the gateware keeps sync edges for
@@ -39,6 +40,8 @@ class Reading:
 def check_fit(profile: Profile, manifest: Manifest) -> None:
     if profile.digital or profile.slow:
         raise InputError(f"expected a profile that samples a sensor without a break, as an108; found {profile.name}")
+    if not manifest.waveform and not profile.peak_mode:
+        raise InputError(f"expected a peak mode for a model of patterns, found peak_mode = false in {profile.name}")
     trained_at = manifest.front_end.sample_rate
     if trained_at and abs(trained_at / profile.sample_rate - 1) > 0.01:
         raise InputError(
@@ -54,6 +57,8 @@ def block_length(profile: Profile) -> int:
 def readings(converter: Converter, model: CompiledModel, settings: MonitorSettings) -> Generator[Reading, None, None]:
     """For as long as the converter has blocks. After a stall it is started again."""
     check_fit(converter.profile, model.manifest)
+    if (tick := stored_capture_tick(converter)) is not None:
+        converter.set_capture_tick(tick)
     while True:
         listener = Listener(converter, model, settings)
         try:

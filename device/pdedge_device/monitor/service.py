@@ -8,10 +8,11 @@ from pathlib import Path
 
 from pdedge_device import release
 from pdedge_device.converter import Converter, open_converter
-from pdedge_device.errors import InputError
+from pdedge_device.converter.profile import Profile
+from pdedge_device.errors import BoardError, InputError
 from pdedge_device.files import write_atomically
 from pdedge_device.monitor import store, watch
-from pdedge_device.monitor.listening import block_length, readings
+from pdedge_device.monitor.listening import STALLED, block_length, readings
 from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
 from pdedge_device.monitor.status import STALE, MonitorStatus
 from pdedge_device.records import decode, encode
@@ -27,7 +28,7 @@ def main() -> int:
     name, model, settings = _installed()
     with (
         exclusive("monitor", "the service pdedge-monitor"),
-        _sensor() as sensor,
+        _sensor(release.installed_profile()) as sensor,
         closing(watch.watch(sensor, model, name, settings, store_folder())) as statuses,
     ):
         try:
@@ -39,12 +40,15 @@ def main() -> int:
     return 0
 
 
-def trial() -> str:
-    """Takes one reading, and stores nothing."""
+def trial(profile: Profile) -> str:
+    """Takes one reading, and stores nothing. Of the faults, only a stall is the release's: the rest are the site's."""
     _, model, settings = _installed()
     store.events(store_folder(), 0, 1)
-    with _sensor() as sensor, closing(readings(sensor, model, settings)) as heard:
-        return next(heard).state
+    with _sensor(profile) as sensor, closing(readings(sensor, model, settings)) as heard:
+        reading = next(heard)
+    if reading.state == STALLED:
+        raise BoardError(f"the monitor's first reading is `{STALLED}`: {reading.detail}")
+    return reading.state
 
 
 def current_status() -> MonitorStatus | None:
@@ -78,8 +82,8 @@ def _installed() -> tuple[str, CompiledModel, MonitorSettings]:
 
 
 @contextmanager
-def _sensor() -> Iterator[Converter]:
-    with closing(open_converter(release.installed_profile())) as converter:
+def _sensor(profile: Profile) -> Iterator[Converter]:
+    with closing(open_converter(profile)) as converter:
         yield sensor_of(converter, Clock(), block_length(converter.profile))
 
 

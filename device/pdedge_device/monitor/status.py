@@ -18,6 +18,7 @@ class Setup:
     harmless: list[str]
     converter: str
     place: str
+    unvalidated_peaks: bool = False  # it runs in peak mode, at a capture tick that no loopback has chosen
 
 
 @dataclass(frozen=True)

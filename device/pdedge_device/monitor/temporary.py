@@ -5,11 +5,12 @@ import time
 from collections.abc import Generator
 from contextlib import closing
 
-from pdedge_device.monitor.status import STALE, MonitorStatus
+from pdedge_device.monitor.status import MonitorStatus
 
 
 class TemporaryMonitor:
-    def __init__(self, statuses: Generator[MonitorStatus, None, None], seconds: float | None) -> None:
+    def __init__(self, statuses: Generator[MonitorStatus, None, None], seconds: float | None, stale: float) -> None:
+        self._stale = stale
         self._status: MonitorStatus | None = None
         self._reported = time.monotonic()
         self._failure: Exception | None = None
@@ -22,7 +23,7 @@ class TemporaryMonitor:
         ended = not self._thread.is_alive()
         if self._failure:
             raise self._failure
-        return self._status if ended or time.monotonic() - self._reported < STALE else None, ended
+        return self._status if ended or time.monotonic() - self._reported < self._stale else None, ended
 
     def close(self) -> None:
         self._leaving = True

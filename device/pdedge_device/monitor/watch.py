@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from pdedge_device.converter import Converter
 from pdedge_device.monitor.alarms import ALARM, Alarms, Change, Faults
 from pdedge_device.monitor.journal import Journal
+from pdedge_device.monitor.judges import JUDGES
 from pdedge_device.monitor.listening import Reading, readings
 from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.monitor.status import MonitorStatus, Second, Setup
 from pdedge_device.monitor.store import Event, Store
 from pdedge_device.pulses.pattern import Pulses
 from pdedge_device.records import copied
+from pdedge_device.replay.calibrations import stored_capture_tick
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.system import machine
 
@@ -30,7 +32,9 @@ def watch(
     """A status each second, by when the events of that second are stored. Closing it stops the converter."""
     clock, began = converter.clock, converter.clock.now()
     harmless = settings.harmless_classes(model.manifest)
-    setup = Setup(name, model.manifest.origin, harmless, converter.description, machine.describe().place)
+    ticked = converter.capture_ticks > 1 and JUDGES[model.manifest.kind](model, settings, converter).peak
+    unvalidated = ticked and stored_capture_tick(converter) is None
+    setup = Setup(name, model.manifest.origin, harmless, converter.description, machine.describe().place, unvalidated)
 
     def event(change: Change, reading: Reading | None = None) -> Event:
         evidence = reading.verdict.evidence() if change.kind == ALARM and reading and reading.verdict else (None, None)

@@ -39,7 +39,7 @@ def bench(
     expected = [model.reference.classify(values).label for values in inputs]
     payloads = [Payload.of(rig.fit(model, values)) for values in inputs]
     digest = rig.load(model)
-    warm_up = rig.run(digest, payloads, 1 if rig.profile.slow else WARM_UP)
+    warm_up = rig.run(digest, payloads, 1 if _takes_seconds(rig) else WARM_UP)
 
     with latency_log(log_path, rig.setting(model)) as log:
         for done in range(0, frames, LONGEST_RUN):
@@ -71,7 +71,11 @@ def bench(
 
 
 def default_frames(rig: Rig) -> int:
-    return SLOW_FRAMES if rig.profile.slow else FRAMES
+    return SLOW_FRAMES if _takes_seconds(rig) else FRAMES
+
+
+def _takes_seconds(rig: Rig) -> bool:
+    return rig.profile.slow or rig.converter.simulated_gateware
 
 
 def _clear_cases(model: CompiledModel) -> list[Codes]:

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
+from pdedge_device.converter import Converter
 from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.files import write_atomically
 from pdedge_device.records import Format, Inline
@@ -20,20 +21,39 @@ class StoredCalibration:
     profile: str
     measured: str
     calibration: Inline[Calibration]
+    phases: int = 20  # that the driver had to choose from; the first gateware had 20, and its files do not say so
+    capture_tick: int | None = None  # of peak mode, where that was validated
 
 
 CALIBRATION = Format("a calibration", StoredCalibration, 1, "run `pdedge loopback`")
 
 
-def store_calibration(profile: Profile, calibration: Calibration) -> Path:
-    stored = StoredCalibration(profile.name, datetime.now(timezone.utc).isoformat(timespec="seconds"), calibration)
+def store_calibration(
+    profile: Profile, calibration: Calibration, phases: int = 1, capture_tick: int | None = None
+) -> Path:
+    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    stored = StoredCalibration(profile.name, now, calibration, phases, capture_tick)
     write_atomically(path := _path(profile), CALIBRATION.dumps(stored, indent=2) + "\n")
     return path
 
 
-def load_calibration(profile: Profile) -> Calibration | None:
+def load_calibration(profile: Profile, phases: int = 1) -> Calibration | None:
+    """For a driver with so many phases, of which it names the one at the measured instant."""
+    if not (stored := _load(profile)):
+        return None
+    if (phase := stored.calibration.phase) is None or phases in (1, stored.phases) or stored.phases < 1:
+        return stored.calibration
+    return replace(stored.calibration, phase=round(phase * phases / stored.phases) % phases)
+
+
+def stored_capture_tick(converter: Converter) -> int | None:
+    stored = _load(converter.profile) if converter.capture_ticks > 1 else None
+    return stored.capture_tick if stored else None
+
+
+def _load(profile: Profile) -> StoredCalibration | None:
     path = _path(profile)
-    return CALIBRATION.loads(path.read_bytes(), path).calibration if path.exists() else None
+    return CALIBRATION.loads(path.read_bytes(), path) if path.exists() else None
 
 
 def _path(profile: Profile) -> Path:

@@ -14,13 +14,14 @@ from pdedge_device.framing.encoder import FrameLayout, Payload
 from pdedge_device.replay.latency import Outcome, stages_ms
 from pdedge_device.replay.loop import SlotResult
 from pdedge_device.replay.results import ModelFacts, Setting
-from pdedge_device.replay.session import Session, digest_of, model_files
+from pdedge_device.replay.session import RTL_SLOWDOWN, Session, digest_of, model_files
 from pdedge_device.rpc.services import SILENCE, Connection
 from pdedge_device.runtime import CompiledModel
 
 BATCH = 2**22  # samples in one run of a replay: the board holds them up to three times over
 WORK = 120.0  # seconds of silence that are borne while a run is prepared, on top of the run itself
 LOADING = 180.0  # and while pynq is imported, and parses and loads an overlay
+SIMULATED_GATEWARE = "These results are from simulated gateware: its own time, plus this computer's CPU time."
 _PLACES = {"board": "a Zynq-7000 board", "emulator": "an emulated or other ARMv7 CPU", "host": "the host"}
 
 
@@ -52,9 +53,11 @@ class Rig:
         """The one that the board has stored. A loopback sets its own instead, so no damaged file stands in its way."""
         return self.session(SILENCE).load_calibration()
 
-    def store_calibration(self, calibration: Calibration) -> str:
+    def store_calibration(self, calibration: Calibration, capture_tick: int | None = None) -> str:
         """Gives the file's path on the board."""
-        return self.session(SILENCE).store_calibration(calibration)
+        if capture_tick is None:  # an older release has no such argument
+            return self.session(SILENCE).store_calibration(calibration)
+        return self.session(SILENCE).store_calibration(calibration, capture_tick)
 
     @property
     def where(self) -> str:
@@ -65,6 +68,7 @@ class Rig:
         notices = {
             "The model was trained on simulated data only: its labels say little about real measurements.": simulated,
             "These times are not a board's.": self.machine.place != "board",
+            SIMULATED_GATEWARE: self.converter.simulated_gateware,
             "The samples never left the chip: this says nothing about a converter.": self.profile.digital,
             "This route is slow: only the 28×28 image travels, so no full frame is resized.": self.profile.slow,
         }
@@ -81,6 +85,9 @@ class Rig:
 
     def play_and_capture(self, codes: Codes, repeats: int = 1, phase: int | None = None) -> Capture:
         return self.session(self._patience(len(codes) * repeats)).play_and_capture(codes, repeats, phase)
+
+    def capture_peaks(self, codes: Codes, repeats: int, phase: int | None, tick: int) -> Capture:
+        return self.session(self._patience(len(codes) * repeats)).capture_peaks(codes, repeats, phase, tick)
 
     def load(self, model: Deployment) -> str:
         """Sends the model unless the board has it, and gives its name there."""
@@ -136,7 +143,7 @@ class Rig:
             yield batch
 
     def _patience(self, samples: int) -> float:
-        return WORK + 3 * samples / self.profile.sample_rate
+        return WORK + (RTL_SLOWDOWN if self.converter.simulated_gateware else 3) * samples / self.profile.sample_rate
 
 
 def _outcome(entry: SlotResult | None, period_ms: float | None) -> Outcome:

@@ -22,6 +22,8 @@ from pdedge_device.runtime import CompiledModel
 from pdedge_device.system.clock import Clock
 from pdedge_device.system.machine import Machine, Memory, describe, memory_mb
 
+RTL_SLOWDOWN = 240  # the most seconds that simulated gateware, on a busy computer, takes for one of its own
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -33,6 +35,8 @@ class Traits:
     upload_capacity: int
     backlog: int
     phases: int
+    capture_ticks: int = 1
+    simulated_gateware: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,12 +93,19 @@ class Session(ExitStack):
         return play_and_capture(self.converter, codes, repeats)
 
     @remote
-    def load_calibration(self) -> Calibration | None:
-        return load_calibration(self.converter.profile)
+    def capture_peaks(self, codes: Codes, repeats: int, phase: int | None, tick: int) -> Capture:
+        if phase is not None:
+            self.converter.set_phase(phase)
+        self.converter.set_capture_tick(tick)
+        return play_and_capture(self.converter, codes, repeats, peak=True)
 
     @remote
-    def store_calibration(self, calibration: Calibration) -> str:
-        return str(store_calibration(self.converter.profile, calibration))
+    def load_calibration(self) -> Calibration | None:
+        return load_calibration(self.converter.profile, self.converter.phases)
+
+    @remote
+    def store_calibration(self, calibration: Calibration, capture_tick: int | None = None) -> str:
+        return str(store_calibration(self.converter.profile, calibration, self.converter.phases, capture_tick))
 
     @remote
     def load_model(self, digest: str) -> bool:

@@ -35,6 +35,7 @@ def read_result(path: Path) -> BenchResult:
 def check_comparable(earlier: Setting, later: Setting) -> None:
     before, now = (
         f"{run.model.kind} model, {run.machine.place}, {run.machine.cpu}, {run.sample_rate:,.0f} samples a second"
+        + ", simulated gateware" * ("simulated gateware" in run.where)
         for run in (earlier, later)
     )
     if before != now:

@@ -13,7 +13,7 @@ import pdedge
 PATH = click.Path(path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-board = click.option("--board", default="sim", help="sim, sim:PRESET, ssh://user@host or serial://PORT.")
+board = click.option("--board", default="sim", help="sim[:PRESET], rtl[:PRESET], ssh://user@host or serial://PORT.")
 model = click.option("--model", help="A .pdm file, or a built-in model: micro-cnn (images) or decpd (waveforms).")
 profile = click.option("--profile", help="A board profile: a shipped name or a TOML file.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same result.")

@@ -12,7 +12,7 @@ from pdedge_device.replay.results import BenchResult
 @_options.board
 @_options.profile
 @click.option(
-    "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300, or 10 on a slow route]"
+    "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300; 10 on a slow route and on rtl]"
 )
 @click.option("--compare", metavar="RESULT", type=_options.PATH, help="An earlier bench.json, or its folder.")
 @_latency.output_option("bench")

@@ -21,7 +21,9 @@ from pdedge_device.records import JsonObject
 @_options.monitor_options
 @click.option("--defect", help="Simulated: a class of the built-in model, switching or none.  [default: corona, IID]")
 @click.option("--fault", help="Simulated: dead-sensor, lost-sync or stalled-dma.")
-@click.option("--onset", type=float, metavar="SECONDS", help="Simulated: when defect and fault begin.  [default: 10]")
+@click.option(
+    "--onset", type=float, metavar="SECONDS", help="Simulated: when defect and fault begin.  [default: 10; 0 on rtl]"
+)
 @click.option("--seed", type=click.IntRange(0), help="Simulated: draws another site and defect.  [default: 0]")
 @click.option("--fast", is_flag=True, help="Simulated: run on a virtual clock.")
 @_options.as_json

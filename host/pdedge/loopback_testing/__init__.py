@@ -28,7 +28,8 @@ def loopback(
         raise InputError("expected a model of images to decide on the test frames, found one of waveforms")
     with output_folder(output, Path("pdedge-loopback")) as folder, open_board(board, profile) as opened:
         validation = validate_board(opened, judge)
-        stored = opened.store_calibration(validation.calibration) if validation.calibration else None
+        calibration = validation.calibration
+        stored = opened.store_calibration(calibration, validation.capture_tick) if calibration else None
         validation = replace(validation, folder=folder, calibration_file=stored)
         write_reports(validation, folder)
     return validation
@@ -36,7 +37,8 @@ def loopback(
 
 def validate_board(board: Board, model: Model) -> Validation:
     """Measures and judges an open board, and writes nothing."""
-    measured = measure_chain(Instrument(board.profile, board.play_and_capture), board.converter.phases)
+    instrument = Instrument(board.profile, board.play_and_capture, capture_peaks=board.capture_peaks)
+    measured = measure_chain(instrument, board.converter.phases, board.converter.capture_ticks)
     if measured.calibration:
         board.calibration = measured.calibration
         try:

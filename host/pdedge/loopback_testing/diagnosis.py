@@ -24,6 +24,8 @@ REMEDIES = {
     "non-linear": "lighten the DAC's load, and check the converters' reference and supply",
     "timing-noise": "shorten the clock wires, and route them away from the data lines",
     "long-delay": "look for an extra FIFO or filter in the overlay, or raise `limits.delay`",
+    "marginal-capture": "shorten the ADC's clock and data wires, make them equal, and run a ground beside each; "
+    "for an ADC that cannot run at 30 MS/s, set `options.peak_mode = false`",
     "damaged-payload": "the test signals pass but frames do not: run `pdedge replay` for each frame's reason",
 }
 
@@ -35,7 +37,7 @@ _LEVELS = {"gain", "offset", "clipping"}
 # In order of depth: a cause, the figures that point to it, and the others that it can spoil.
 _CAUSES = [
     ("changed-data", {"changed_samples"}, set()),
-    ("ac-coupled", {"droop"}, _LEVELS | _CURVE | _TONE | {"noise", "bandwidth"}),
+    ("ac-coupled", {"droop"}, _LEVELS | _CURVE | _TONE | {"noise", "bandwidth", "capture_window"}),
     ("low-bandwidth", {"bandwidth"}, _CURVE | _TONE),
     ("noisy", {"noise"}, _CURVE | _TONE | {"clipping"}),
     ("clipping", {"clipping"}, _CURVE | _TONE),
@@ -45,6 +47,7 @@ _CAUSES = [
     ("timing-noise", _TONE, set()),
     ("long-delay", {"delay"}, set()),
     ("damaged-payload", _PAYLOAD, set()),
+    ("marginal-capture", {"capture_window"}, set()),
 ]
 
 

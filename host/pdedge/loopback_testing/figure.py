@@ -9,6 +9,8 @@ CATALOGUE = {
     "lost_frames": ("link", "Lost frames", ""),
     "changed_samples": ("link", "Changed samples", ""),
     "phase": ("link", "ADC sampling phase", ""),
+    "capture_tick": ("link", "Peak mode: capture tick", ""),
+    "capture_window": ("link", "Peak mode: clean window", "ticks"),
     "polarity": ("static", "Polarity", ""),
     "gain": ("static", "Gain", ""),
     "offset": ("static", "Offset", "LSB"),

@@ -1,7 +1,7 @@
 """Plays test signals through a board, and says how long each of them is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,16 @@ class Instrument:
     play_and_capture: Callable[[Samples, int, int | None], Capture]  # codes, repeats, sampling phase
     phase: int | None = None
     delay: int = 0
+    capture_peaks: Callable[[Samples, int, int | None, int], Capture] | None = None  # the same, and the capture tick
 
     @property
     def plan(self) -> Plan:
         return SHORT if self.profile.slow else Plan()
+
+    def in_peak_mode(self, tick: int) -> "Instrument":
+        capture_peaks = self.capture_peaks
+        assert capture_peaks
+        return replace(self, play_and_capture=lambda codes, repeats, phase: capture_peaks(codes, repeats, phase, tick))
 
     def capture(self, signal: ArrayLike, repeats: int = 1) -> Samples:
         """All that the ADC saw from the DAC's first sample on."""

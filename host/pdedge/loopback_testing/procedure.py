@@ -6,6 +6,7 @@ from pdedge.loopback_testing.dynamic import Response, Step, Tone, measure_respon
 from pdedge.loopback_testing.instrument import Instrument, LinkError, Plan
 from pdedge.loopback_testing.link import Link, PhaseSweep, measure_link, sweep_phase
 from pdedge.loopback_testing.payload import PayloadTrip
+from pdedge.loopback_testing.peak import TickSweep, sweep_capture_tick
 from pdedge.loopback_testing.static import Transfer, measure_transfer
 from pdedge_device.converter import ConverterStatus
 from pdedge_device.converter.profile import Calibration, Profile
@@ -27,6 +28,8 @@ class Measurements:
     response: Response | None = None
     step: Step | None = None
     payload: PayloadTrip | None = None
+    capture_ticks: int = 1  # to choose from in peak mode
+    tick_sweep: TickSweep | None = None
 
     @property
     def calibration(self) -> Calibration | None:
@@ -37,8 +40,8 @@ class Measurements:
         return Calibration(self.transfer.gain, float(self.transfer.line(0)), self.link.delay or 0, phase)
 
 
-def measure_chain(instrument: Instrument, phases: int = 1) -> Measurements:
-    measured = Measurements(instrument.profile, instrument.plan)
+def measure_chain(instrument: Instrument, phases: int = 1, capture_ticks: int = 1) -> Measurements:
+    measured = Measurements(instrument.profile, instrument.plan, capture_ticks=capture_ticks)
     try:
         _measure_into(measured, instrument, phases)
     except LinkError as error:
@@ -64,3 +67,5 @@ def _measure_into(measured: Measurements, instrument: Instrument, phases: int) -
         measured.tone = measure_tone(instrument, transfer)
         measured.response = measure_response(instrument, transfer)
         measured.step = measure_step(instrument, transfer)
+    if measured.capture_ticks > 1 and instrument.profile.peak_mode:
+        measured.tick_sweep = sweep_capture_tick(instrument, transfer, measured.capture_ticks)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pdedge.loopback_testing.dynamic import HARMONICS, Response, Step, Tone
 from pdedge.loopback_testing.link import Link, PhaseSweep
 from pdedge.loopback_testing.payload import PayloadTrip
+from pdedge.loopback_testing.peak import TickSweep
 from pdedge.loopback_testing.procedure import Measurements
 from pdedge.loopback_testing.result import Validation
 from pdedge.loopback_testing.static import Transfer
@@ -36,6 +37,8 @@ def _plots(measured: Measurements) -> dict[str, dict[str, Figure]]:
         plots["link"]["Lost samples"] = _slips(measured.link, profile)
     if measured.phase_sweep:
         plots["link"]["Error at each sampling phase"] = _phases(measured.phase_sweep)
+    if measured.tick_sweep:
+        plots["link"]["False peaks at each capture tick"] = _ticks(measured.tick_sweep)
     if measured.transfer and not profile.digital:
         plots["static"]["Transfer curve, INL and DNL"] = _transfer(measured.transfer, profile)
     if measured.tone:
@@ -62,6 +65,19 @@ def _phases(sweep: PhaseSweep) -> Figure:
     axes.axvline(sweep.best, color="#146c2e", label="chosen")
     axes.set(xlabel="ADC sampling phase", ylabel="error (LSB rms)")
     axes.legend()
+    return plot
+
+
+def _ticks(sweep: TickSweep) -> Figure:
+    plot = figure(height=2.4)
+    axes = plot.subplots()
+    ticks = np.arange(len(sweep.false_peaks))
+    axes.bar_label(axes.bar(ticks, sweep.false_peaks))
+    if sweep.window:
+        axes.axvline(sweep.best, color="#146c2e", label="chosen")
+        axes.legend()
+    height = 1.2 * max(sweep.false_peaks.max(), 10)
+    axes.set(xlabel="capture tick in peak mode", ylabel="false peaks", xticks=ticks, ylim=(0, height))
     return plot
 
 

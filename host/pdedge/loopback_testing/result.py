@@ -86,6 +86,10 @@ class Validation:
         return self.measured.calibration if self.passed else None
 
     @property
+    def capture_tick(self) -> int | None:
+        return self.measured.tick_sweep.best if self.measured.tick_sweep and self.passed else None
+
+    @property
     def scope(self) -> str:
         """What the figures are figures of."""
         if self.profile.digital:

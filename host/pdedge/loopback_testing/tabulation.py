@@ -9,6 +9,7 @@ import numpy as np
 from pdedge.loopback_testing.dynamic import HARMONICS, Response, Step, Tone
 from pdedge.loopback_testing.figure import CATALOGUE, Figure
 from pdedge.loopback_testing.payload import BEST_PSNR, PayloadTrip
+from pdedge.loopback_testing.peak import CROSSINGS, LEAST_WINDOW, TickSweep
 from pdedge.loopback_testing.procedure import Measurements
 from pdedge.loopback_testing.static import Transfer
 from pdedge_device.converter.profile import Profile
@@ -17,6 +18,8 @@ from pdedge_device.converter.profile import Profile
 def tabulate_figures(measured: Measurements) -> dict[str, Figure]:
     profile = measured.profile
     figures = list(_link(measured))
+    if measured.tick_sweep:
+        figures += _peak(measured.tick_sweep)
     if measured.transfer and not profile.digital:
         figures += _static(measured.transfer, profile)
     if measured.tone:
@@ -28,7 +31,9 @@ def tabulate_figures(measured: Measurements) -> dict[str, Figure]:
     if measured.payload:
         figures += _payload(measured.payload, profile)
     found = {figure.key: figure for figure in figures}
-    keys = [key for key in CATALOGUE if profile.digital or key != "changed_samples"]
+    ticked = measured.capture_ticks > 1
+    applies = {"changed_samples": profile.digital, "capture_tick": ticked, "capture_window": ticked}
+    keys = [key for key in CATALOGUE if applies.get(key, True)]
     return {key: found.get(key) or Figure(key, None, _why_not(key, measured)) for key in keys}
 
 
@@ -39,6 +44,8 @@ def _why_not(key: str, measured: Measurements) -> str:
         return "needs a sound link"
     return {
         "phase": "the driver has one fixed phase",
+        "capture_tick": "the profile turns peak mode off",
+        "capture_window": "the profile turns peak mode off",
         "delay": "the test pattern was not found in the capture",
         "dnl": "needs every code, which takes too long on this route",
         "missing_codes": "needs every code, which takes too long on this route",
@@ -63,6 +70,16 @@ def _link(measured: Measurements) -> Iterator[Figure]:
         yield Figure("changed_samples", changed, "of the random pattern and a staircase over the codes", highest=0)
     if sweep := measured.phase_sweep:
         yield Figure("phase", sweep.best, f"the middle of the clean window, of {len(sweep.phases)} phases tried")
+
+
+def _peak(sweep: TickSweep) -> Iterator[Figure]:
+    counts = ", ".join(map(str, sweep.false_peaks))
+    method = f"ticks in a row with no false peak in {CROSSINGS:,} crossings of mid-scale; from tick 0 they had {counts}"
+    yield Figure("capture_window", sweep.window, method, 1, lowest=LEAST_WINDOW)  # its edges lie between ticks
+    if sweep.window:
+        yield Figure("capture_tick", sweep.best, f"the middle of that window, of {len(sweep.false_peaks)} ticks tried")
+    else:
+        yield Figure("capture_tick", None, "no tick is clean")
 
 
 def _static(transfer: Transfer, profile: Profile) -> Iterator[Figure]:

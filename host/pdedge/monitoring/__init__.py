@@ -39,7 +39,7 @@ def monitor(
     The live view is served on `port` of the loopback address: 0 takes any, and None serves none. The simulated board
     follows the `script` (defect, fault, onset, seed), and with `fast` does not wait for its samples.
     """
-    local = board.partition(":")[0] == "sim"
+    local = board.partition(":")[0] in ("sim", "rtl")
     if duration is not None and not 0 < duration < math.inf:
         raise InputError(f"expected a duration above 0 seconds, found {duration:g}")
     temporary = local or model is not None
@@ -65,7 +65,9 @@ def _start(board: Board, model: Model, settings: MonitorSettings, script: Mappin
     check_fit(board.profile, model.manifest)
     settings.harmless_classes(model.manifest)
     clips = []
-    if board.profile.driver == "simulated":
+    if board.converter.simulated_gateware:
+        script = {"onset": 0.0, **script}  # each of its seconds takes half a minute
+    if board.profile.driver in ("simulated", "rtl"):
         from pdedge.monitoring import scene  # it brings SciPy
 
         if (board.profile.sample_rate, board.profile.bits) != (Profile.sample_rate, Profile.bits):

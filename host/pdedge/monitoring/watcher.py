@@ -70,6 +70,8 @@ class Watcher:
         setup = self._status.setup
         notices = {
             "The sensor is simulated.": "simulated" in setup.converter,
+            "The gateware is simulated, so its seconds are slow ones.": "simulated gateware" in setup.converter,
+            "Peak mode is not validated, so it may make false pulses: run `pdedge loopback`.": setup.unvalidated_peaks,
             "The model knows only simulated data.": setup.origin == "simulated",
             "These times are not a board's.": setup.place != "board",
             f"No alarm is raised for {', '.join(setup.harmless)}.": setup.harmless,

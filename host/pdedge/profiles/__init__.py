@@ -94,12 +94,13 @@ def _describe(invalid: ValidationError) -> str:
 
 def _check_ranges(profile: Profile) -> None:
     limits = asdict(profile.limits)
-    thd = limits.pop("thd")
+    thd, peak_mode = limits.pop("thd"), profile.options.get("peak_mode", True)
     rules = [
         (profile.driver in DRIVERS, f"one of the drivers {', '.join(DRIVERS)}", profile.driver),
         (100 <= profile.sample_rate <= 1e9, "a sample_rate from 100 to 1e9 samples a second", profile.sample_rate),
         (8 <= profile.bits <= 16, "8 to 16 bits", profile.bits),
         (profile.volts[0] < profile.volts[1], "volts as [lowest, highest]", list(profile.volts)),
+        (isinstance(peak_mode, bool), "options.peak_mode as true or false", peak_mode),
         (thd < 0, "limits.thd in dB below the tone, so negative", thd),
         (limits["bandwidth"] <= 0.5, "limits.bandwidth as a share of the rate, up to 0.5", limits["bandwidth"]),
         *((value >= 0, f"limits.{key} of 0 or more", value) for key, value in limits.items()),

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pdedge_device.converter.profile import Profile
+from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.errors import InputError
 from pdedge_device.monitor import store
 from pdedge_device.monitor.judges import RecordCutter
 from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
 from pdedge_device.monitor.watch import watch
+from pdedge_device.replay.calibrations import store_calibration
 from pdedge_device.simulator.sensor import RecordedSensor
 from tests.device.monitor.rig import CYCLE, RATE, Model, clip, stall, statuses
 
@@ -121,3 +122,14 @@ def test_the_pulses_of_a_wide_converter_are_shown_at_their_height(tmp_path):
     sensor = RecordedSensor(Profile(sample_rate=RATE, bits=16), model.clock, [wide])
     [status] = watch(sensor, model, "it", MonitorSettings(), tmp_path)
     assert status.pulses[:, 1] / 10 == pytest.approx(50 << 8, rel=0.01)
+
+
+@pytest.mark.parametrize("stored", [0, None])
+def test_peak_mode_uses_the_stored_capture_tick_or_says_that_there_is_none(stored, tmp_path, monkeypatch):
+    monkeypatch.setenv("PDEDGE_CALIBRATIONS", str(tmp_path))
+    model, ticks = Model(), []
+    sensor = RecordedSensor(Profile(sample_rate=RATE), model.clock, [clip(1)])
+    sensor.capture_ticks, sensor.set_capture_tick = 5, ticks.append
+    store_calibration(sensor.profile, Calibration(1, 0, 0), capture_tick=stored)
+    [status] = watch(sensor, model, "it", MonitorSettings(), tmp_path)
+    assert (ticks, status.setup.unvalidated_peaks) == (([], True) if stored is None else ([stored], False))

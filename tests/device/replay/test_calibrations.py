@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from pdedge_device.converter.profile import Calibration, Limits, Profile
@@ -16,6 +18,14 @@ def test_a_calibration_belongs_to_the_hardware_of_its_profile():
     store_calibration(Profile(), CALIBRATION)
     assert load_calibration(Profile(name="renamed", limits=Limits(noise=2))) == CALIBRATION
     assert load_calibration(Profile(sample_rate=3e6)) is None
+
+
+def test_a_phase_of_the_first_gateware_keeps_its_instant():
+    path = store_calibration(Profile(), CALIBRATION, phases=25)
+    assert load_calibration(Profile(), phases=25) == CALIBRATION
+    first = {key: value for key, value in json.loads(path.read_text()).items() if key not in ("phases", "capture_tick")}
+    path.write_text(json.dumps(first))
+    assert load_calibration(Profile(), phases=25).phase == 15  # 12 of 20
 
 
 @pytest.mark.parametrize(
