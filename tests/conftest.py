@@ -49,9 +49,10 @@ def cli():
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_state(tmp_path_factory):
-    """Tests leave the user's calibrations, locks and compiled code alone."""
+    """Tests leave the user's calibrations, rehearsals, locks and compiled code alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PDEDGE_CALIBRATIONS", str(tmp_path_factory.mktemp("calibrations")))
+        patch.setenv("PDEDGE_REHEARSAL", str(tmp_path_factory.mktemp("rehearsal")))
         patch.setenv("PDEDGE_LOCKS", str(tmp_path_factory.mktemp("locks")))
         patch.setenv("PDEDGE_CACHE", str(Path(__file__).parents[1] / ".cache/compiled"))
         yield

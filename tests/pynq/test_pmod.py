@@ -5,6 +5,7 @@ import pynq
 import pytest
 
 from pdedge_device.converter import play_and_capture
+from pdedge_device.drivers.pmod import check_wiring
 from pdedge_device.errors import BoardError, InputError
 from tests.device.converter.contract import ConverterContract
 from tests.pynq.fake_pmods import PMOD, PORTS, pmod_board
@@ -51,6 +52,13 @@ def test_its_commands_are_those_of_pynqs_own_classes(converter, zynq):
 def test_it_takes_pmod_a_from_the_raspberry_pi_header_and_says_that_it_is_slow(converter, zynq):
     zynq.gpio["pmoda_rp_pin_sel"].write.assert_called_once_with(0)
     assert "slow" in converter.description
+
+
+def test_two_levels_tell_whether_the_pmods_are_there(converter, zynq):
+    assert check_wiring(converter) == "the DA4 played 0.50 V and 1.50 V, and the AD2 read 0.50 V and 1.50 V"
+    zynq.blocks[PORTS["iop_pmoda"]].wire = [0.0]  # the firmware answers all the same
+    with pytest.raises(BoardError, match=r"found 0\.00 V and 0\.00 V; put the DA4 on Pmod B"):
+        check_wiring(converter)
 
 
 def test_too_many_volts_and_another_overlay_are_refused(plug_in, zynq):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pdedge_device.converter import PATIENCE, Block, Codes, ConverterStatus, StallError
+from pdedge_device.converter import PATIENCE, Block, Codes, Converter, ConverterStatus, StallError, play_and_capture
+from pdedge_device.converter.profile import Profile
 from pdedge_device.drivers.library import wait_for
 from pdedge_device.drivers.overlay import OverlayConverter
 from pdedge_device.errors import BoardError, InputError
@@ -20,6 +21,32 @@ COMMAND = 0xFFC
 WRITE_CHANNEL_A, DAC_CODE_SHIFT = 0x03, 20
 READ_RAW_V1 = 0x13  # its volts are 2.3% low, for the firmware truncates the reference to 2
 
+LEVEL_SAMPLES = 32
+_REMEDY = "put the DA4 on Pmod B and the AD2 on Pmod A, and join output A to input V1"
+
+
+def check_profile(profile: Profile) -> None:
+    low, high = profile.volts
+    if not 0 <= low < high <= ADC_REFERENCE:
+        raise InputError(f"expected volts within the AD2's 0 to {ADC_REFERENCE}, found {low:g} to {high:g}")
+
+
+def check_wiring(converter: Converter) -> str:
+    """pynq's firmware ignores the I2C result (ad7991.c), so it answers with nothing plugged in. Two levels tell."""
+    profile = converter.profile
+    played = np.rint(np.array([0.25, 0.75]) * profile.top_code).astype(profile.dtype)
+    capture = play_and_capture(converter, played.repeat(LEVEL_SAMPLES))
+    if capture.status.stalled:
+        raise BoardError(f"expected two levels from the Pmods, found {', '.join(capture.status.faults)}; {_REMEDY}")
+    heard = np.median(capture.samples.reshape(2, -1), axis=1)
+    sent, found = (
+        " and ".join(f"{volts:.2f} V" for volts in np.interp(codes, (0, profile.top_code), profile.volts))
+        for codes in (played, heard)
+    )
+    if np.ptp(heard) < np.ptp(played) / 2:
+        raise BoardError(f"expected the AD2 to follow the DA4 to {sent}, found {found}; {_REMEDY}")
+    return f"the DA4 played {sent}, and the AD2 read {found}"
+
 
 class PmodConverter(OverlayConverter):
     """Codes span the profile's `volts` on both sides, though the two converters have different references."""
@@ -31,9 +58,8 @@ class PmodConverter(OverlayConverter):
     _signals: Sequence[Codes] = ()
 
     def _inspect(self) -> list[int]:
+        check_profile(self.profile)
         low, high = self.profile.volts
-        if not 0 <= low < high <= ADC_REFERENCE:
-            raise InputError(f"expected volts within the AD2's 0 to {ADC_REFERENCE}, found {low:g} to {high:g}")
         self._lowest, self._step = low, (high - low) / self.profile.top_code
         if not {DAC_PORT, ADC_PORT} <= set(self._design.hierarchy_dict):
             found = self._design.bitfile_name

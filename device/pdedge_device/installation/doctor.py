@@ -7,17 +7,19 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pdedge_device.converter import LADDER
 from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import PdedgeError
 from pdedge_device.installation.boot import BUNDLE, FAILED_BUNDLE, OUTCOME
 from pdedge_device.installation.install import run_trial
+from pdedge_device.installation.ladder import WIRING, Rung
 from pdedge_device.installation.monitor_unit import UNIT, MonitorUnit
 from pdedge_device.installation.slots import Slot, Slots
 from pdedge_device.release import OVERLAY, root
@@ -29,6 +31,7 @@ Severity = Literal["ok", "note", "problem"]
 SLOWEST_CLOCK = 650  # MHz, of the PYNQ-Z1 and Z2
 LEAST_MEMORY, LEAST_CONTIGUOUS, LEAST_STORAGE = 100, 32, 100  # MB
 _STOCK_IMAGE = "write a PYNQ 3.0.1 or 3.1 image with `pdedge flash --image`"
+_RUNG_REMEDY = "switch the board off and on; if the step fails again, report it as docs/board.md describes"
 
 
 class Finding(NamedTuple):
@@ -52,15 +55,40 @@ def examine(host_time: float | None = None, system: Path = Path("/")) -> list[Fi
         *_software(system, for_fpga),
         *_processor(system, host_time),
         *_room(system, for_fpga),
-        *_release(current, system),
+        *_card(system),
+        *_release(current),
         *(_converters(current, profile) if current and profile else ()),
         *_password(system),
     ]
 
 
+def examine_rehearsal(preset: str) -> list[Finding]:
+    """Of the release on the simulated board. The computer that plays the board is not judged as one."""
+    current = Slots(root()).current
+    findings = list(_release(current))
+    if current and passed(findings):
+        try:
+            found = run_trial(current, "monitor" if current.release.monitors else "converters", preset)
+            findings.append(Finding("trial", "ok", f"profile {current.profile.name}: {found}"))
+        except PdedgeError as error:
+            findings.append(Finding("trial", "problem", str(error), "run `pdedge flash` again, or `pdedge rollback`"))
+    return findings
+
+
+def ladder_findings(rungs: Sequence[Rung]) -> Iterator[Finding]:
+    """Every step of the driver's ladder, if it has one."""
+    taken = {rung.name: rung for rung in rungs if rung.name in LADDER}
+    for name in LADDER if taken else ():
+        if rung := taken.get(name):
+            yield judge(f"FPGA {name}", rung.passed, rung.found, _RUNG_REMEDY)
+        else:
+            yield Finding(f"FPGA {name}", "note", "not tried", "the step that failed comes first")
+
+
 def as_text(findings: list[Finding]) -> str:
+    width = max(12, *(len(finding.check) + 2 for finding in findings))
     lines = (
-        f"{status:<8}{check:<12}{found}" + (f"\n{'':<20}remedy: {remedy}" if remedy else "")
+        f"{status:<8}{check:<{width}}{found}" + (f"\n{'':<{8 + width}}remedy: {remedy}" if remedy else "")
         for check, status, found, remedy in findings
     )
     return "\n".join(lines)
@@ -118,13 +146,16 @@ def _room(system: Path, for_fpga: Severity) -> Iterator[Finding]:
     )
 
 
-def _release(current: Slot | None, system: Path) -> Iterator[Finding]:
+def _card(system: Path) -> Iterator[Finding]:
     if (system / "boot" / BUNDLE).exists():
         remedy = "wait a minute; if it stays, make sure that your own boot.py ends, for the install comes after it"
         yield Finding("card", "note", "a release is waiting to be installed", remedy)
     if (system / "boot" / FAILED_BUNDLE).exists():
         remedy = f"put that right and flash again; delete /boot/{FAILED_BUNDLE} to end this note"
         yield Finding("card", "note", read_system_file(system / "boot" / OUTCOME).strip(), remedy)
+
+
+def _release(current: Slot | None) -> Iterator[Finding]:
     if not current:
         yield Finding("release", "problem", "none is installed", "run `pdedge flash`")
         return
@@ -136,7 +167,7 @@ def _release(current: Slot | None, system: Path) -> Iterator[Finding]:
 
 
 def _converters(current: Slot, profile: Profile) -> Iterator[Finding]:
-    """Opening real converters loads their overlay, and checks its identity and clock."""
+    """Opening real converters loads their overlay, and climbs their driver's ladder."""
     real = profile.driver != "simulated"
     shipped = any(path.startswith(f"{OVERLAY}/") for path in current.release.files)
     overlay = f"{profile.overlay}, {'in' if shipped else 'not in'} the release"
@@ -146,17 +177,23 @@ def _converters(current: Slot, profile: Profile) -> Iterator[Finding]:
         yield judge("monitor", active, found, f"run `pdedge logs` for the cause, or `sudo systemctl start {UNIT}`")
         if active:
             return
+    rungs: list[Rung] = []
     try:
-        found = f"profile {profile.name}: {run_trial(current, 'converters')}"
+        found = f"profile {profile.name}: {run_trial(current, 'converters', report=rungs.append)}"
     except PdedgeError as error:
         if real:
             yield Finding("overlay", "note", f"{overlay}, unproven", "see the converters")
-        remedy = "stop whatever holds the FPGA; check that --profile and --overlay of `pdedge flash` fit this board"
+        yield from ladder_findings(rungs)
+        remedy = "stop whatever holds the FPGA; check the wiring, and that the --profile of `pdedge flash` fits it"
         yield Finding("converters", "problem", str(error), remedy)
     else:
         yield Finding("overlay", "ok", f"{overlay}, loads" if real else "none is needed")
+        yield from ladder_findings(rungs)
         remedy = "for real converters, run `pdedge flash --profile NAME`, then `pdedge loopback`"
         yield judge("converters", real, found, remedy, "note")
+        if real and not profile.digital:
+            proof = next((rung.found for rung in rungs if rung.name == WIRING), None)
+            yield judge(WIRING, proof, proof or "untested: no signal was played", "run `pdedge loopback`", "note")
 
 
 def _password(system: Path) -> Iterator[Finding]:

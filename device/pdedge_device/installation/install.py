@@ -9,11 +9,12 @@ import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pdedge_device.errors import BoardError, CheckError, PdedgeError
 from pdedge_device.files import write_atomically
+from pdedge_device.installation.ladder import Rung, rungs_in
 from pdedge_device.installation.monitor_unit import MonitorUnit
 from pdedge_device.installation.slots import Slot, Slots
 from pdedge_device.release import FileDigest, Release
@@ -32,9 +33,12 @@ class Flashed:
     changed: bool = True
     monitors: bool = False  # whether it runs the monitor as a service
     sent: int = 0  # bytes of files, before compression
+    rehearsal: bool = False  # on the simulated board
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"Release {self.release} ({', '.join(self.models)}; profile {self.profile}{'; monitor' * self.monitors})"
+        holds = f"{', '.join(self.models)}; profile {self.profile}{'; monitor' * self.monitors}"
+        return f"{'Rehearsal: release' if self.rehearsal else 'Release'} {self.release} ({holds})"
 
 
 class Installer:
@@ -44,6 +48,7 @@ class Installer:
         self.slots = Slots(root)
         self._service = MonitorUnit(self.slots.root)
         self._incoming = root / "incoming"  # files by their hash, whole or in part
+        self._preset: str | None = None  # of the analog model, in a rehearsal
 
     @remote
     def offer(self, release: Release) -> dict[str, int]:
@@ -93,7 +98,7 @@ class Installer:
         run_trial(slot, "models")
         changed = slot != self.slots.current
         with self._service_paused():
-            run_trial(slot, "monitor" if slot.release.monitors else "converters")
+            run_trial(slot, "monitor" if slot.release.monitors else "converters", self._preset)
             self._make_importable()
             if slot.release.monitors:
                 self._service.install()
@@ -164,9 +169,13 @@ class Installer:
                 log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {event}\n")
 
 
-def run_trial(slot: Slot, stage: str) -> str:
+def run_trial(
+    slot: Slot, stage: str, preset: str | None = None, report: Callable[[Rung], object] = lambda rung: None
+) -> str:
     """Runs a stage of the release's own `trial` in a fresh process, which may crash or hang at no cost to this one."""
     command = [sys.executable, "-E", "-m", "pdedge_device.installation.trial", stage]
+    if preset is not None:
+        command.append(preset)
     kind, failed = (CheckError, "failed its self-test") if stage == "models" else (BoardError, "failed to start")
     try:
         done = subprocess.run(
@@ -174,6 +183,8 @@ def run_trial(slot: Slot, stage: str) -> str:
         )
     except subprocess.TimeoutExpired:
         raise kind(f"release {slot.release.name} {failed}: no result within {TRIAL_DEADLINE} s") from None
+    for rung in rungs_in(done.stdout):
+        report(rung)
     if done.returncode:
         said = done.stderr.strip().rpartition("\n")[-1] or f"exit status {done.returncode}"
         reason = signal.strsignal(-done.returncode) if done.returncode < 0 else said

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pdedge_device.installation.doctor import Finding, examine
 from pdedge_device.installation.install import Installer
 from pdedge_device.installation.slots import Slots
-from pdedge_device.release import Release, root
+from pdedge_device.release import FileDigest, Release, root
 from pdedge_device.rpc.agent import Agent
 from pdedge_device.rpc.services import remote
 from pdedge_device.system.lock import exclusive
@@ -30,6 +30,12 @@ class Maintenance(ExitStack):
         self.enter_context(exclusive("installer", holder))
         current = Slots(root()).current
         return Installed(platform.machine(), current.release if current else None)
+
+    @remote
+    def installed_file(self, entry: FileDigest) -> bytes | None:
+        """None if no release has a sound copy."""
+        path = Slots(root()).find(entry)
+        return path.read_bytes() if path else None
 
     @remote
     def doctor(self, host_time: float) -> list[Finding]:

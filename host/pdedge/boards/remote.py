@@ -1,15 +1,22 @@
 """Runs Python as root on a board, over ssh or its serial console, and connects to it."""
 
+import os
 import platform
+import sys
+from pathlib import Path
+
+import platformdirs
 
 from pdedge.boards.client import Client
-from pdedge.boards.link import Link
+from pdedge.boards.link import Link, ProcessLink
 from pdedge.boards.programs import from_memory
-from pdedge_device.errors import BoardError, InputError
+from pdedge_device.errors import BoardError, InputError, SetupError
 from pdedge_device.release import DEFAULT_ROOT
+from pdedge_device.simulator import analog
 
 BOARD_ARCHITECTURE = "armv7l"
 START_DEADLINE = 60.0  # seconds, from root to a running program; numpy's first import from a card is slow
+REHEARSAL_VARIABLE = "PDEDGE_REHEARSAL"
 
 _INSTALLED_AGENT = f"""
 import os, sys
@@ -30,7 +37,18 @@ def connect_to_release(address: str) -> Client:
 
 def connect_for_maintenance(address: str) -> Client:
     """To this version's installer and doctor, which need nothing on the board but its Python and numpy."""
+    if is_rehearsal(address):
+        return Client(_rehearsal_link(address.partition(":")[2]))
     return Client(_launch(address, from_memory("pdedge_device.installation.maintenance", "print(flush=True); serve()")))
+
+
+def is_rehearsal(address: str) -> bool:
+    return address.partition(":")[0] == "sim"
+
+
+def rehearsal_folder() -> Path:
+    """What /opt/pdedge is to a real board."""
+    return Path(os.environ.get(REHEARSAL_VARIABLE) or platformdirs.user_data_path("pdedge") / "board").resolve()
 
 
 def target_for(architecture: str) -> str:
@@ -38,6 +56,17 @@ def target_for(architecture: str) -> str:
     if architecture not in (BOARD_ARCHITECTURE, platform.machine()):
         raise BoardError(f"expected a Zynq-7000 ({BOARD_ARCHITECTURE}), found a machine of the kind {architecture}")
     return "cortex-a9" if architecture == BOARD_ARCHITECTURE else "host"
+
+
+def _rehearsal_link(preset: str) -> Link:
+    if os.name != "posix":
+        raise SetupError(f"expected POSIX locks and links for a rehearsal, found {platform.system()}: use WSL")
+    if preset:
+        analog.preset(preset)
+    (folder := rehearsal_folder()).mkdir(parents=True, exist_ok=True)
+    confined = {"PDEDGE_ROOT": str(folder), "PDEDGE_LOCKS": str(folder), "OPENBLAS_NUM_THREADS": "1"}
+    program = f"from pdedge_device.installation.rehearsal import serve; serve({preset!r})"
+    return ProcessLink([sys.executable, "-Pc", program], {**os.environ, **confined})
 
 
 def _launch(address: str, program: bytes) -> Link:
@@ -65,4 +94,4 @@ def _connect(address: str, code: str) -> Link:
         from pdedge.boards.serial_link import SerialLink
 
         return SerialLink(address, code)
-    raise InputError(f"expected a board as ssh://user@host or serial://PORT, found {address!r}")
+    raise InputError(f"expected a board as ssh://user@host or serial://PORT, or sim for a rehearsal, found {address!r}")

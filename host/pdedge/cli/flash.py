@@ -11,7 +11,7 @@ from pdedge_device.errors import InputError
 
 
 @click.command()
-@click.option("--board", help="ssh://user@host or serial://PORT.")
+@click.option("--board", help="ssh://user@host or serial://PORT; sim or sim:PRESET for a rehearsal.")
 @click.option("--card", type=_options.PATH, help="A mounted boot partition; with --image, a card or a file to write.")
 @click.option("--image", type=_options.PATH, help="A stock PYNQ image, zipped or raw.")
 @click.option(
@@ -21,7 +21,12 @@ from pdedge_device.errors import InputError
     help="A .pdm file or a built-in model; repeatable. [default: the board's, or micro-cnn]",
 )
 @click.option("--profile", help="A shipped profile or a TOML file. [default: the board's, or sim]")
-@click.option("--overlay", type=_options.PATH, help="The profile's NAME.bit, with NAME.hwh beside it.")
+@click.option(
+    "--overlay",
+    metavar="FILE",
+    help="Your own build of pdedge's design, or another driver's NAME.bit with NAME.hwh beside it. "
+    "[default: the board's, or shipped]",
+)
 @click.option("--monitor/--no-monitor", default=None, help="Run the monitor as a service. [default: as on the board]")
 @_options.monitor_options
 @click.option("--yes", is_flag=True, help="Erase the card without asking.")
@@ -53,3 +58,5 @@ def flash(
         click.echo(f"{flashed} passed its checks and is current; {flashed.sent / 1000:,.0f} kB sent.")
     else:
         click.echo(f"{flashed} was current already, and passed its checks.")
+    for remark in flashed.notes:
+        note(f"note: {remark}")

@@ -4,11 +4,11 @@ import click
 
 import pdedge
 from pdedge.cli import _options
-from pdedge.cli._output import print_json
+from pdedge.cli._output import note, print_json
 
 
 @click.command()
-@click.option("--board", required=True, help="ssh://user@host or serial://PORT.")
+@click.option("--board", required=True, help="ssh://user@host or serial://PORT; sim for a rehearsal.")
 @_options.as_json
 def rollback(board: str, as_json: bool) -> None:
     """Go back to the board's previous release."""
@@ -17,3 +17,5 @@ def rollback(board: str, as_json: bool) -> None:
         print_json(asdict(flashed))
     else:
         click.echo(f"{flashed} is current again. Another rollback returns to {flashed.previous}.")
+    for remark in flashed.notes:
+        note(f"note: {remark}")

@@ -13,17 +13,17 @@ from typing import Literal, NamedTuple, Self
 import pdedge_device
 from pdedge.boards.remote import target_for
 from pdedge.classifying.model import Model, load
+from pdedge.flashing.fitness import check_driver, check_monitor
+from pdedge.flashing.overlays import OUR_DRIVER, overlay_paths, read_overlay, shipped_if_needed
+from pdedge.flashing.present import Present
 from pdedge.profiles import load_profile
 from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
-from pdedge_device.monitor.listening import check_fit
 from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
 from pdedge_device.release import MODELS, MONITOR, OVERLAY, PROFILE, RECORD, FileDigest, Release
 
 DEFAULT_MODEL = "micro-cnn"
 STOCK_OVERLAY = "base.bit"
-LARGEST_OVERLAY = 32 * 2**20  # bytes a file; the largest Zynq-7000 takes 17 MB
-_SYNC_WORD = bytes.fromhex("aa995566")  # opens the configuration data of a 7-series bitstream (UG470)
 _BUNDLE_MAIN = """import pathlib, sys
 from pdedge_device.installation.boot import install_bundle
 sys.exit(install_bundle(pathlib.Path(sys.argv[0])))
@@ -53,6 +53,7 @@ class Contents:
     profile: Profile | None
     overlay: dict[str, bytes]
     monitor: MonitorSettings | Literal[False] | None = None
+    notes: Sequence[str] = ()  # for the user, on what was chosen and what is untested
 
     @classmethod
     def gather(
@@ -66,13 +67,35 @@ class Contents:
         if len(named) < len(models):
             raise InputError(f"expected models of different names, found {', '.join(map(str, models))}: rename one")
         chosen = load_profile(profile) if profile else None
+        if chosen:
+            check_driver(chosen)
         if monitor:
-            _check_monitor(monitor, list(named.values()), chosen)
-        return cls(named, chosen, _read_overlay(Path(overlay), chosen) if overlay else {}, monitor)
+            check_monitor(monitor, [model.manifest for model in named.values()], chosen)
+        return cls(named, chosen, read_overlay(overlay, chosen) if overlay else {}, monitor)
 
     @property
     def profile_or_default(self) -> Profile:
         return self.profile or load_profile("sim")
+
+    def completed(self, present: Present) -> Self:
+        """With the shipped bitstream if it needs that. Refuses what cannot work with what the board is to keep."""
+        profile = self.profile or present.profile() or self.profile_or_default
+        if self.monitor and not self.profile and (profile.name, profile.driver) == ("sim", "simulated"):
+            raise InputError(
+                "expected --profile with --monitor, found only the default, sim, which hears no sensor: "
+                "add --profile an108, or --profile sim to try the service"
+            )
+        if settings := present.monitor() if self.monitor is None else self.monitor:
+            manifests = [model.manifest for model in self.models.values()] or present.manifests()
+            try:
+                check_monitor(settings, manifests, profile)
+            except InputError as error:
+                kept = "; the board keeps its monitor unless you add --no-monitor" * (self.monitor is None)
+                raise InputError(f"{error}{kept}") from None
+        overlay, notes = (self.overlay, []) if self.overlay else shipped_if_needed(profile, present)
+        if profile.driver == OUR_DRIVER and not profile.digital:
+            notes.append("A flash does not test the converters or their wiring: `pdedge loopback` does.")
+        return replace(self, overlay=overlay, notes=notes)
 
     def check_for_card(self) -> None:
         """A card's release keeps nothing of the board's last one, and would fail to start only once it has booted."""
@@ -110,38 +133,6 @@ class Contents:
             return not self.models
         if path == MONITOR:
             return self.monitor is None
-        if not self.profile:
-            return path == PROFILE or path.startswith(f"{OVERLAY}/")
-        return not self.overlay and path in _overlay_paths(self.profile)
-
-
-def _check_monitor(settings: MonitorSettings, models: list[Model], profile: Profile | None) -> None:
-    if len(models) != 1:
-        raise InputError(
-            f"expected one --model with --monitor, found {len(models)}: name one that was trained on your own "
-            "measurements, for the built-in ones know only simulated data"
-        )
-    settings.harmless_classes(models[0].manifest)
-    if profile:
-        check_fit(profile, models[0].manifest)
-
-
-def _overlay_paths(profile: Profile) -> list[str]:
-    """pynq wants the hardware description beside the bitstream, under the same name."""
-    return [f"{OVERLAY}/{Path(profile.overlay).stem}{suffix}" for suffix in (".bit", ".hwh")] if profile.overlay else []
-
-
-def _read_overlay(bitstream: Path, profile: Profile | None) -> dict[str, bytes]:
-    if not profile or not profile.overlay:
-        found = f"profile {profile.name}, which loads none" if profile else "none"
-        raise InputError(f"expected the --profile that goes with the overlay, found {found}")
-    sources = [bitstream, bitstream.with_suffix(".hwh")]
-    for source in sources:
-        if not source.is_file():
-            raise InputError(f"expected an overlay as NAME.bit with NAME.hwh beside it, found no file {source}")
-        if (size := source.stat().st_size) > LARGEST_OVERLAY:
-            raise InputError(f"{source}: expected at most {LARGEST_OVERLAY:,} bytes, found {size:,}")
-    contents = [source.read_bytes() for source in sources]
-    if _SYNC_WORD not in contents[0][:1024]:
-        raise InputError(f"{bitstream}: expected a bitstream, found no sync word: give the .bit file that Vivado wrote")
-    return dict(zip(_overlay_paths(profile), contents, strict=True))
+        if path.startswith(f"{OVERLAY}/"):
+            return not self.overlay and (not self.profile or path in overlay_paths(self.profile))
+        return path == PROFILE and not self.profile

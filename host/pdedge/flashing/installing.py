@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from pdedge.boards.remote import connect_for_maintenance
+from pdedge.boards.remote import connect_for_maintenance, is_rehearsal, rehearsal_folder
 from pdedge.flashing.building import Contents, Package
+from pdedge.flashing.present import Present
 from pdedge.support.progress import counter
 from pdedge_device.errors import BoardError
 from pdedge_device.installation.install import TRIAL_DEADLINE, Flashed, Installer
@@ -21,17 +22,30 @@ _ROUNDS = 3
 
 def install(board: str, contents: Contents) -> Flashed:
     with closing(connect_for_maintenance(board)) as client:
-        found = client.service(Maintenance).begin(_holder("flash"))
+        maintenance = client.service(Maintenance)
+        found = maintenance.begin(_holder("flash"))
+        contents = contents.completed(Present(found.release, maintenance.installed_file))
         package = contents.package(found.architecture, found.release)
         sent = _transfer(client.service(Installer), package)
-        return replace(client.service(Installer, CHECK_DEADLINE).commit(package.release), sent=sent)
+        flashed = client.service(Installer, CHECK_DEADLINE).commit(package.release)
+    return _on(board, replace(flashed, sent=sent, notes=[*contents.notes]))
 
 
 def rollback(board: str) -> Flashed:
     """Makes the previous release current, if it still passes its checks. A second rollback undoes the first."""
     with closing(connect_for_maintenance(board)) as client:
         client.service(Maintenance).begin(_holder("rollback"))
-        return client.service(Installer, CHECK_DEADLINE).rollback()
+        return _on(board, client.service(Installer, CHECK_DEADLINE).rollback())
+
+
+def rehearsal_notice() -> str:
+    return f"This is a rehearsal in {rehearsal_folder()}: the converters are simulated, and no service runs."
+
+
+def _on(board: str, flashed: Flashed) -> Flashed:
+    if not is_rehearsal(board):
+        return flashed
+    return replace(flashed, rehearsal=True, notes=[*flashed.notes, rehearsal_notice()])
 
 
 def _transfer(installer: Installer, package: Package) -> int:

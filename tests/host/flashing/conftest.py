@@ -27,6 +27,14 @@ def board(stage, monkeypatch):
 
 
 @pytest.fixture
+def rehearsal(tmp_path, monkeypatch):
+    """The folder of a simulated board that has no release yet."""
+    monkeypatch.setenv("PDEDGE_REHEARSAL", str(tmp_path / "rehearsal"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "rehearsal"
+
+
+@pytest.fixture
 def ssh_board(stage, monkeypatch):
     from tests.host.flashing.stage import sshd
 
