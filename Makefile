@@ -7,7 +7,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/pytest
 ARM_ROOT := .cache/arm-root
 ARM_PEERS := .cache/arm-peers-root
 
-.PHONY: demo test lint test-py310 test-arm test-ci test-long test-system bench bench-arm bench-width bench-detector models
+.PHONY: demo test lint test-py310 test-arm test-ci test-long test-system bench bench-arm bench-width bench-detector models bitstream
 .PRECIOUS: .cache/envs/%/.installed
 
 demo: .venv/.installed
@@ -60,6 +60,11 @@ models: .venv/.installed-dev
 	$(BIN)/pdedge train micro-cnn build/patterns --from none --epochs 20 -o host/pdedge/builtin/micro-cnn.pdm
 	$(BIN)/pdedge simulate waveforms build/records
 	$(BIN)/pdedge train decpd build/records -o host/pdedge/builtin/decpd.pdm
+
+# The shipped bitstream. The first run fetches nextpnr and Project X-Ray from Debian testing into pdedge's cache.
+bitstream: .venv/.installed
+	rm -rf build/bitstream
+	$(BIN)/python -m pdedge_gateware.shipped build/bitstream
 
 # Installers write to stderr, so that a benchmark's stdout holds only its result.
 .venv/.installed: pyproject.toml

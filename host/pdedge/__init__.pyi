@@ -26,4 +26,5 @@ from pdedge_device.errors import SetupError as SetupError
 from pdedge_device.monitor.settings import MonitorSettings as MonitorSettings
 from pdedge_device.pulses import DetectorSettings as DetectorSettings
 from pdedge_device.runtime.decision import Decision as Decision
+from pdedge_gateware.project import build_gateware as build_gateware
 from pdedge_gateware.project import gateware as gateware

@@ -1,51 +1,75 @@
-"""A folder from which one Vivado command builds the overlay."""
+"""A folder with the design's Verilog and constraints, and the bitstream that the open flow builds from it."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pdedge_device.drivers import registers
 from pdedge_device.errors import InputError
-from pdedge_device.files import write_atomically
-from pdedge_gateware.verilog import CLOCK_MODULE, CORE_MODULE, clock_verilog, core_verilog
+from pdedge_device.files import StrPath, write_atomically
+from pdedge_device.records import to_json
+from pdedge_gateware import constraints
+from pdedge_gateware.flow.build import Build, build
+from pdedge_gateware.flow.chip import Chip
+from pdedge_gateware.flow.target import Target
+from pdedge_gateware.flow.toolchain import toolchain
+from pdedge_gateware.identity import identity
+from pdedge_gateware.pin_file import check_balls, read_pins
+from pdedge_gateware.verilog import TOP_MODULE, top_verilog
 
-BUILD_COMMAND = "vivado -mode batch -source build.tcl"
-
-# The PYNQ-Z1 and Z2 have the same part, and the same balls behind these headers (base.xdc of each, in Xilinx/PYNQ).
-PART = "xc7z020clg400-1"
-PMOD_A = ("Y18", "Y19", "Y16", "Y17", "U18", "U19", "W18", "W19")
-PMOD_B = ("W14", "Y14", "T11", "T10", "V16", "W16", "V12", "W13")
-ARDUINO = {"D0": "T14", "D4": "V15", "D8": "V17"}
-BALLS = {
-    **{f"dac_data[{bit}]": ball for bit, ball in enumerate(PMOD_A)},
-    **{f"adc_data[{bit}]": ball for bit, ball in enumerate(PMOD_B)},
-    "dac_ck": ARDUINO["D0"],
-    "adc_ck": ARDUINO["D4"],
-    "mains_sync": ARDUINO["D8"],
-}
+VIVADO_COMMAND = "vivado -mode batch -source build.tcl"
+VERILOG = f"{TOP_MODULE}.v"
+PINS = "pins.xdc"
+BITSTREAM = f"{TOP_MODULE}.bit"
+FIGURES = "build.json"
+WORK = "open-flow"
 
 
-def gateware(folder: Path | str) -> list[Path]:
-    """Writes the Verilog, the Tcl and the constraints. A file of the same name with other content is never replaced."""
+def gateware(folder: StrPath) -> list[Path]:
+    """Writes the Verilog, the constraints and a script for Vivado.
+
+    A pins.xdc that is already there is kept. Any other file with other content is an error, and is never replaced.
+    """
     files = {Path(folder) / name: text.encode() for name, text in _sources().items()}
     for path, content in files.items():
-        if path.exists() and path.read_bytes() != content:
+        if path.exists() and not (path.is_file() and (path.name == PINS or path.read_bytes() == content)):
             raise InputError(f"expected no {path}, found one with other content; remove it, or name another folder")
     for path, content in files.items():
-        write_atomically(path, content)
+        if not path.exists():
+            write_atomically(path, content)
     return list(files)
+
+
+def build_gateware(folder: StrPath, tell: Callable[[str], None] = lambda step: None) -> Build:
+    """Writes the folder as `gateware` does, and builds pdedge.bit there with its pins.xdc. `tell` hears each step."""
+    folder = Path(folder).resolve()
+    gateware(folder)
+    pins = read_pins(folder / PINS)
+    tools = toolchain(tell)
+    check_balls(pins, Chip(tools.xray_database, constraints.PART).balls, folder / PINS)
+    for name in (BITSTREAM, FIGURES):  # or a failed build would leave an earlier one, with other pins, to be flashed
+        (folder / name).unlink(missing_ok=True)
+    target = Target(
+        constraints.PART,
+        TOP_MODULE,
+        pins,
+        constraints.CLOCKS,
+        constraints.LONGEST_CROSSING,
+        constraints.WIDEST_INPUT_SKEW,
+    )
+    content, result = build(tools, (folder / VERILOG).read_text(), target, identity(), folder / WORK, tell)
+    write_atomically(folder / BITSTREAM, content)
+    write_atomically(folder / FIGURES, json.dumps(to_json(result), indent=2) + "\n")
+    return result
 
 
 def _sources() -> dict[str, str]:
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True
     )
-    facts = {"part": PART, "balls": BALLS, "core": CORE_MODULE, "clock": CLOCK_MODULE, "registers": registers}
+    facts = {"constraints": constraints, "top": TOP_MODULE, "identity": identity(), "command": VIVADO_COMMAND}
     return {
-        f"{CORE_MODULE}.v": core_verilog(),
-        f"{CLOCK_MODULE}.v": clock_verilog(),
-        **{
-            name: templates.get_template(name).render(facts, command=BUILD_COMMAND)
-            for name in templates.list_templates()
-        },
+        VERILOG: top_verilog(identity()),
+        **{name: templates.get_template(name).render(facts) for name in templates.list_templates()},
     }

@@ -1,0 +1,1 @@
+"""From Verilog to a checked bitstream, with Yosys, nextpnr and Project X-Ray."""
