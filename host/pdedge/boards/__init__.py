@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,7 +43,7 @@ class Board(Rig):
 
 @contextmanager
 def open_board(address: str = "sim", profile: Profile | str | Path | None = None) -> Iterator[Board]:
-    """`sim[:PRESET]`, `rtl[:PRESET]`, `ssh://user@host` or `serial://PORT`. A real board defaults to its own profile."""
+    """`sim[:PRESET]`, `rtl[:PRESET]`, `ssh://user@host` or `serial://PORT`. A real one defaults to its own profile."""
     chosen = load_profile(profile) if isinstance(profile, str | Path) else profile
     kind, _, preset = address.partition(":")
     if kind == "sim":
