@@ -1,20 +1,23 @@
 """Fake boards with an overlay's worth of blocks."""
 
+import sys
 from contextlib import contextmanager
 
 import pynq.pl_server.global_state
 
 from pdedge_device.converter.profile import Profile
 from pdedge_device.drivers import overlay, registers
-from tests.pynq.fake_zynq import FakeDma, FakeZynq, block, dma_block, metadata
+from tests.device.drivers.model_chip import ModelDesign
+from tests.pynq.fake_zynq import PYXRT, FakeDma, FakeZynq, dma_block, metadata
 
-DMA_ADDRESS, CORE_ADDRESS = 0x4040_0000, 0x43C0_0000
+DMA_ADDRESS = 0x4040_0000
 AN108 = Profile(name="an108", driver="axi-dma")
 LOOPBACK = Profile(name="dma-loopback", driver="dma-loopback", digital=True)
 
 
 def put_beneath_pynq(zynq, folder, monkeypatch):
     monkeypatch.setenv("PDEDGE_LOCKS", str(folder))
+    monkeypatch.setitem(sys.modules, "pyxrt", PYXRT)
     monkeypatch.setattr(overlay, "IN_USE", folder / "in-use.json")
     monkeypatch.setattr(pynq.pl_server.global_state, "STATE_DIR", str(folder))
     monkeypatch.setattr(pynq.ps, "CPU_ARCH", "armv7l")
@@ -22,15 +25,12 @@ def put_beneath_pynq(zynq, folder, monkeypatch):
     monkeypatch.setattr(pynq.Clocks, "_real_instance", pynq.ps._ClocksZynq(), raising=False)
 
 
-def gateware_board(make_core, **dma_parameters):
+def gateware_board(design=ModelDesign):
     def install(zynq):
-        _install_dma(zynq, make_core(zynq))
-        zynq.blocks[CORE_ADDRESS] = zynq.fabric
-        if not 62.5 <= zynq.fclk0_mhz <= 125:  # the MMCM cannot lock, and the bus has no clock
-            zynq.blocks.clear()
+        zynq.fabric = design(zynq.slcr, zynq.memory)
+        zynq.blocks = {registers.BASE_ADDRESS: zynq.fabric}
 
-    core = block(registers.CORE, "xilinx.com:module_ref:pdedge_core:1.0", CORE_ADDRESS)
-    return FakeZynq(lambda: metadata({**dma_block(DMA_ADDRESS, **dma_parameters), **core}), install)
+    return FakeZynq(None, install)
 
 
 def loopback_board(make_fifo, **dma_parameters):

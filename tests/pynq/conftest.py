@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pdedge_device.converter import open_converter
+from tests.device.drivers.model_chip import BITSTREAM
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def plug_in(tmp_path, monkeypatch):
     from tests.pynq.boards import put_beneath_pynq
 
     bitstream = tmp_path / "design.bit"
-    bitstream.touch()
+    bitstream.write_bytes(BITSTREAM)
     bitstream.with_suffix(".hwh").touch()
 
     def plug_in(zynq, profile):

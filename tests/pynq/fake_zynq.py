@@ -8,16 +8,16 @@ import numpy as np
 import pynq
 from pynq.buffer import PynqBuffer
 from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
+from pynq.pl_server.embedded_device import DEFAULT_XCLBIN, parse_bit_header
+from pynq.pl_server.xclbin_parser import XclBin
 from pynqmetadata.frontends import Metadata
 
 from pdedge_device.system.clock import VirtualClock
+from tests.device.drivers.model_chip import GPIO, SLCR, ChipHangs, Emio, Slcr
 
-SLCR, IO_PLL, FCLK0 = 0xF8000000, 0x108, 0x170
+BY_HANDLE = pynq.__version__.startswith("3.0")
+PYXRT = SimpleNamespace(xclBOSyncDirection=SimpleNamespace(XCL_BO_SYNC_BO_FROM_DEVICE="invalidate"))
 HALTED, IDLE, INTERNAL_ERROR, SLAVE_ERROR = 1, 2, 0x10, 0x20
-
-
-class ChipHangs(BaseException):
-    """The Zynq has no bus timeout."""
 
 
 class Words(dict):
@@ -25,6 +25,16 @@ class Words(dict):
         return self.get(offset, 0)
 
     write = dict.__setitem__
+
+
+class BufferObject:
+    """pyxrt's `bo`, which pynq 3.1 always syncs whole."""
+
+    def __init__(self, zynq, address):
+        self._zynq, self._address = zynq, address
+
+    def sync(self, direction, size=None, offset=0):
+        self._zynq.sync(self._address, direction, size, offset)
 
 
 class FakeChannel:
@@ -64,7 +74,6 @@ class FakeDma:
                 channel.control = 4
             else:
                 channel.reset()
-                getattr(self.zynq.fabric, "reset_dma", lambda: None)()
         elif register == 0x00 and not channel.status & 0x70:
             channel.control = value
             channel.status = channel.status & ~HALTED | (not value & 1)
@@ -87,16 +96,13 @@ class FakeZynq(pynq.Device):
         self.capabilities = {"REGISTER_RW": True}
         self.clock = VirtualClock()
         self.metadata, self._install = metadata, install
-        self.slcr = Words({0x100: 26 << 12, 0x104: 21 << 12, IO_PLL: 20 << 12, FCLK0: 2 << 20 | 5 << 8})
+        self.slcr = Slcr()
         self.blocks, self.fabric, self.sender, self.receiver = {}, None, None, None
         self.events = []
+        self.synced = []  # ("flush" or "invalidate", bytes)
         self.allocations = weakref.WeakValueDictionary()  # address: what the CPU sees, through its cache
-        self._memory = {}  # address: what the DMA sees
+        self.memory = {}  # address: what the DMA sees
         self._free_address = 0x1000_0000
-
-    @property
-    def fclk0_mhz(self):
-        return 50 * (self.slcr[IO_PLL] >> 12) / (self.slcr[FCLK0] >> 8 & 63) / (self.slcr[FCLK0] >> 20 & 63)
 
     def get_bitfile_metadata(self, bitfile_name, partial=False):
         hwh = Path(bitfile_name).with_suffix(".hwh")
@@ -104,8 +110,12 @@ class FakeZynq(pynq.Device):
 
     def download(self, bitstream, parser=None):
         busy = [channel for channel in (self.sender, self.receiver) if channel and channel.done is not None]
+        busy = busy or getattr(self.fabric, "active", False)
         self.events.append("download over a busy DMA" if busy else "download")
         self._install(self)
+        if parser is None:  # as pynq's EmbeddedDevice does
+            parser = XclBin(xclbin_data=DEFAULT_XCLBIN)
+            parse_bit_header(Path(bitstream.bitfile_name).read_bytes())
         self.post_download(bitstream, parser)
 
     def read_registers(self, address, length):
@@ -122,24 +132,32 @@ class FakeZynq(pynq.Device):
         cache = np.zeros(shape, dtype).view(np.uint8)
         assert cache.size >= 4096, "pynq 3.1.0 puts small buffers out of the DMA's reach"
         address, self._free_address = self._free_address, self._free_address + -(-cache.size // 4096) * 4096
-        self.allocations[address], self._memory[address] = cache, np.full_like(cache, 0xEE)
-        weakref.finalize(cache, self._memory.pop, address)
-        return PynqBuffer(shape, dtype, buffer=cache, device=self, device_address=address, bo=address)
+        self.allocations[address], self.memory[address] = cache, np.full_like(cache, 0xEE)
+        weakref.finalize(cache, self.memory.pop, address)
+        bo = address if BY_HANDLE else BufferObject(self, address)
+        return PynqBuffer(shape, dtype, buffer=cache, device=self, device_address=address, bo=bo)
 
     def flush(self, bo, offset, pointer, size):
-        self._memory[bo][:] = self.allocations[bo]
+        self.sync(bo, "flush", size, offset) if BY_HANDLE else bo.sync("flush")
 
     def invalidate(self, bo, offset, pointer, size):
-        self.allocations[bo][:] = self._memory[bo]
+        self.sync(bo, "invalidate", size, offset) if BY_HANDLE else bo.sync("invalidate")
+
+    def sync(self, address, direction, size, offset):
+        cache, memory = (side[address][offset:][:size] for side in (self.allocations, self.memory))
+        target, source = (memory, cache) if direction == "flush" else (cache, memory)
+        target[:] = source
+        self.synced.append((direction, len(cache)))
 
     def _reach(self, address):
         self.clock.sleep_until(self.clock.now() + self.access_time)
         if self.fabric:
             self.fabric.run(self.clock.now(), self._move)
         base, offset = address & ~0xFFFF, address & 0xFFFF
-        if base != SLCR and base not in self.blocks:
+        blocks = {**self.blocks, SLCR: self.slcr, GPIO: Emio(self)}
+        if base not in blocks:
             raise ChipHangs(f"nothing answers at {address:#x}")
-        return (self.slcr if base == SLCR else self.blocks[base]), offset
+        return blocks[base], offset
 
     def _move(self):
         while self._send() | self._receive():
@@ -149,7 +167,7 @@ class FakeZynq(pynq.Device):
         sender = self.sender
         if not sender.moving:
             return False
-        count = self.fabric.accept(self._memory[sender.address][sender.done : sender.length])
+        count = self.fabric.accept(self.memory[sender.address][sender.done : sender.length])
         sender.done += count
         if sender.done == sender.length:
             sender.finish()
@@ -161,7 +179,7 @@ class FakeZynq(pynq.Device):
             return False
         data, last = self.fabric.emit(receiver.length - receiver.done)
         written = slice(receiver.done, receiver.done + len(data))
-        self._memory[receiver.address][written] = np.frombuffer(data, np.uint8)
+        self.memory[receiver.address][written] = np.frombuffer(data, np.uint8)
         self.allocations[receiver.address][written] = 0xEE  # undefined until the cache is invalidated
         receiver.done += len(data)
         if last:

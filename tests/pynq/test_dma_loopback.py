@@ -9,7 +9,7 @@ from pdedge_device.errors import InputError
 from tests.device.converter.contract import ConverterContract
 from tests.pynq.boards import LOOPBACK, loopback_board, stalled
 from tests.pynq.fabrics import Fifo
-from tests.pynq.fake_zynq import FakeDma, FakeZynq
+from tests.pynq.fake_zynq import SLAVE_ERROR, FakeDma, FakeZynq
 
 FRAME = np.random.default_rng(0).integers(0, 256, 250_800, np.uint8)
 
@@ -53,3 +53,28 @@ def test_a_misplaced_tlast_is_named(plug_in, last, message):
 def test_it_has_no_peak_mode(plug_in):
     with pytest.raises(InputError, match="peak mode"), plug_in(loopback_board(Fifo), LOOPBACK)().running(64, peak=True):
         pass
+
+
+def test_a_signal_is_flushed_once_however_often_it_is_sent(plug_in):
+    converter = plug_in(zynq := loopback_board(Fifo), LOOPBACK)()
+    with converter.running(8192, [FRAME[:8192]], 3):
+        zynq.synced.clear()
+        assert len(list(iter(converter.read, None))) == 3
+    assert {direction for direction, _ in zynq.synced} == {"invalidate"}
+
+
+def test_nothing_is_sent_to_a_receiver_that_has_halted_and_the_next_run_recovers(plug_in):
+    converter = plug_in(zynq := loopback_board(Fifo), LOOPBACK)()
+    with converter.running(8192), pytest.raises(StallError, match="receiver: slave error"):
+        zynq.receiver.fail(SLAVE_ERROR)
+        converter.read()
+    assert "send" not in zynq.events and converter.status().stalled
+    assert np.array_equal(play_and_capture(converter, FRAME).samples, FRAME)
+
+
+def test_a_dma_that_will_not_reset_is_cured_by_loading_the_overlay_again(plug_in):
+    converter = plug_in(zynq := loopback_board(Fifo), LOOPBACK)()
+    with converter.running(8192):
+        zynq.receiver.wedged = True
+    assert np.array_equal(play_and_capture(converter, FRAME).samples, FRAME)
+    assert zynq.events.count("download") == 2

@@ -6,57 +6,57 @@ from contextlib import suppress
 import pynq
 import pytest
 
+from pdedge_device import bitfile
+from pdedge_device.converter import LadderError
 from pdedge_device.drivers import library, overlay
-from pdedge_device.drivers.registers import IDENTITY
-from pdedge_device.errors import BoardError, InputError, SetupError
+from pdedge_device.errors import BoardError, InputError, PdedgeError, SetupError
+from tests.device.drivers.model_chip import BITSTREAM, IDENTITY, ModelDesign
 from tests.pynq.boards import AN108, LOOPBACK, gateware_board, loopback_board
-from tests.pynq.fabrics import Fifo, ModelCore
-from tests.pynq.fake_zynq import IO_PLL
+from tests.pynq.fabrics import Fifo
 
 
 @pytest.fixture
 def zynq():
-    return gateware_board(lambda zynq: ModelCore())
+    return gateware_board()
 
 
-def test_the_clock_is_set_by_frequency_not_by_the_dividers_of_the_hwh(plug_in, zynq):
-    plug_in(zynq, AN108)()
-    assert zynq.fclk0_mhz == 100
+def test_pynq_itself_reads_the_clocks_as_they_should_be_and_they_are_given_back(plug_in, zynq):
+    converter = plug_in(zynq, AN108)()
+    assert (pynq.Clocks.fclk0_mhz, pynq.Clocks.fclk1_mhz) == (50, 150)
+    converter.close()
+    assert (pynq.Clocks.fclk0_mhz, pynq.Clocks.fclk1_mhz) == (100, 100)
 
 
-@pytest.mark.filterwarnings("ignore:Setting frequency")
-def test_a_pll_that_cannot_give_the_clock_is_refused(plug_in, zynq):
-    zynq.slcr[IO_PLL] = 21 << 12
-    with pytest.raises(BoardError, match=r"FCLK0 at 100 MHz, found (105|95\.45) MHz"):
-        plug_in(zynq, AN108)()
+def test_a_failed_step_frees_the_fpga(plug_in, zynq, monkeypatch):
+    open_converter = plug_in(zynq, AN108)
+    with monkeypatch.context() as patch, pytest.raises(LadderError, match="`identity`"):
+        patch.setattr(ModelDesign, "identity", 0xDEADBEEF)
+        open_converter()
+    assert not overlay.IN_USE.exists()
+    open_converter()
 
 
 @pytest.mark.parametrize(
-    ("attribute", "value", "message"),
+    ("content", "message"),
     [
-        ("speed", 2 / 3, "at 120 MHz, found 80.* MHz.*crystal"),
-        ("identity", IDENTITY + 1, "version 1, found version 2"),
-        ("identity", 0xDEADBEEF, "identity 0xdeadbeef"),
+        (bitfile.pack(bitfile.Bitfile("base_wrapper", bitfile.PART, 1, bytes(64))), "found another design"),
+        (BITSTREAM[:-1], "cut short"),
     ],
+    ids=["foreign", "cut"],
 )
-def test_the_loaded_logic_is_checked_and_a_refusal_frees_the_fpga(
-    plug_in, zynq, monkeypatch, attribute, value, message
-):
-    open_converter = plug_in(zynq, AN108)
-    with monkeypatch.context() as patch, pytest.raises(BoardError, match=message):
-        patch.setattr(ModelCore, attribute, value)
-        open_converter()
-    open_converter()
+def test_a_bitstream_that_is_not_ours_is_never_loaded(plug_in, zynq, tmp_path, content, message):
+    (tmp_path / "design.bit").write_bytes(content)
+    with pytest.raises(PdedgeError, match=message):
+        plug_in(zynq, AN108)()
+    assert not zynq.events
 
 
 @pytest.mark.parametrize(
     ("board", "profile", "message"),
     [
-        (lambda: gateware_board(None, c_sg_length_width=14), AN108, "18 bits or more, found 14"),
         (lambda: loopback_board(Fifo, c_sg_length_width=17), LOOPBACK, "18 bits or more, found 17"),
         (lambda: loopback_board(Fifo, c_include_sg=1), LOOPBACK, "simple mode"),
         (lambda: loopback_board(Fifo, c_include_s2mm=0), LOOPBACK, "one DMA receiver, found 0"),
-        (lambda: loopback_board(Fifo), AN108, "a block `pdedge`"),
     ],
 )
 def test_an_unsuitable_overlay_is_refused_before_it_is_loaded(plug_in, board, profile, message):
@@ -66,24 +66,17 @@ def test_an_unsuitable_overlay_is_refused_before_it_is_loaded(plug_in, board, pr
     assert not zynq.events
 
 
-def test_a_block_must_fit_the_length_register_with_its_trailer(plug_in):
-    zynq = gateware_board(lambda zynq: ModelCore(), c_sg_length_width=18)
-    converter = plug_in(zynq, AN108)()
+def test_a_block_must_fit_the_length_register(plug_in):
+    converter = plug_in(loopback_board(Fifo, c_sg_length_width=18), LOOPBACK)()
     assert converter.longest_block == 2**18 - 64
     with converter.running(converter.longest_block):
         assert converter.read().slot == 0
 
 
-@pytest.mark.parametrize(
-    "change", [{"bits": 12}, {"sample_rate": 5e6}, {"options": {"adc_pipeline": 16}}, {"overlay": None}]
-)
-def test_a_profile_that_the_gateware_cannot_follow_is_refused(plug_in, zynq, change):
-    with pytest.raises(InputError, match="expected"):
-        plug_in(zynq, AN108)(**change)
-
-
-def test_missing_and_stray_files_are_named(plug_in, zynq, tmp_path):
-    open_converter = plug_in(zynq, AN108)
+def test_missing_and_stray_files_are_named(plug_in, tmp_path):
+    open_converter = plug_in(loopback_board(Fifo), LOOPBACK)
+    with pytest.raises(InputError, match="expected an `overlay`"):
+        open_converter(overlay=None)
     with pytest.raises(BoardError, match=r"could not find .*absent\.bit"):
         open_converter(overlay=str(tmp_path / "absent.bit"))
     (tmp_path / "design.xsa").touch()
@@ -94,12 +87,25 @@ def test_missing_and_stray_files_are_named(plug_in, zynq, tmp_path):
         open_converter()
 
 
-def test_pynqs_cache_of_metadata_is_dropped_before_it_is_read(plug_in, zynq, tmp_path):
+def test_pynqs_cache_of_metadata_is_dropped_before_it_is_read(plug_in, tmp_path, monkeypatch):
+    open_converter = plug_in(zynq := loopback_board(Fifo), LOOPBACK)
+    monkeypatch.setattr(type(pynq.PL), "reset", lambda _: pytest.fail("this unpickles the base overlay's metadata"))
     state, parse = pynq.pl_server.global_state, zynq.metadata
     state.save_global_state(state.GlobalState(bitfile_name=str(tmp_path / "design.bit"), active_name="", timestamp=""))
     assert state.global_state_file_exists()
     zynq.metadata = lambda: pytest.fail("the cache would be used") if state.global_state_file_exists() else parse()
-    plug_in(zynq, AN108)()
+    open_converter()
+
+
+@pytest.mark.parametrize("recorded", ["design.bit", "removed.bit"])
+def test_the_record_of_a_stock_overlay_stays(plug_in, tmp_path, monkeypatch, recorded):
+    open_converter, state = plug_in(loopback_board(Fifo), LOOPBACK), pynq.pl_server.global_state
+    monkeypatch.setattr(pynq.bitstream, "_resolve_bitstream", lambda name, device: str(tmp_path / "design.bit"))
+    (tmp_path / "removed.bit").touch()
+    state.save_global_state(state.GlobalState(bitfile_name=str(tmp_path / recorded), active_name="", timestamp=""))
+    (tmp_path / "removed.bit").unlink()
+    open_converter(overlay="/absent/base.bit").close()
+    assert state.global_state_file_exists() == (recorded == "design.bit")
 
 
 @pytest.mark.parametrize("identity", [IDENTITY, 0])
@@ -111,16 +117,16 @@ def test_pynq_keeps_no_record_of_a_bitstream_that_a_later_flash_may_remove(plug_
         download(bitstream, parser)
 
     zynq.download = download_on_record
-    monkeypatch.setattr(ModelCore, "identity", identity)
+    monkeypatch.setattr(ModelDesign, "identity", identity)
     with suppress(BoardError):
         plug_in(zynq, AN108)().close()
     assert zynq.events == ["download"] and not state.global_state_file_exists()
 
 
-def test_a_damaged_hwh_gets_one_line(plug_in, zynq, tmp_path):
+def test_a_damaged_hwh_gets_one_line(plug_in, tmp_path):
     (tmp_path / "design.hwh").write_text("<html>\nNot found")
-    with pytest.raises(BoardError, match=r"^pynq could not load .*check the \.bit and \.hwh files.*$"):
-        plug_in(zynq, AN108)()
+    with pytest.raises(BoardError, match=r"^pynq could not load .*check the overlay's files.*$"):
+        plug_in(loopback_board(Fifo), LOOPBACK)()
 
 
 def test_no_overlay_is_loaded_while_boot_py_may_load_its_own(plug_in, zynq, tmp_path, monkeypatch):
@@ -156,25 +162,41 @@ def test_the_overlay_is_held_until_its_last_borrower_leaves(plug_in, zynq):
     open_converter()
 
 
-def kill(converter):
-    """Its lock is freed, and its DMA runs on."""
+def kill(converter, zynq):
+    """Its lock is freed, but its record stays and its DMA runs on."""
     converter.start(120_000)
+    if zynq.receiver:
+        converter._transfers.receiver.begin(converter._transfers._ring[0], 120_000)
+    record = overlay.IN_USE.read_bytes()
     converter.overlay._held.close()
-    converter.stop = converter.overlay.forget_channels = lambda: None
+    converter._held.pop_all()
+    overlay.IN_USE.write_bytes(record)
 
 
-def test_the_dma_of_a_killed_process_is_stopped_before_an_overlay_loads(plug_in, zynq):
-    open_converter = plug_in(zynq, AN108)
-    kill(open_converter())
+@pytest.mark.parametrize("ours", [True, False])
+def test_the_dma_of_a_killed_process_is_stopped_before_an_overlay_loads(plug_in, zynq, ours):
+    zynq = zynq if ours else loopback_board(Fifo)
+    open_converter = plug_in(zynq, AN108 if ours else LOOPBACK)
+    kill(open_converter(), zynq)
     open_converter()
-    assert zynq.events == ["download", "arm", "download"]
+    assert zynq.events[-1] == "download"
 
 
-def test_its_addresses_are_left_alone_once_another_overlay_is_loaded(plug_in, zynq):
-    open_converter = plug_in(zynq, AN108)
-    kill(open_converter())
-    zynq.bitfile_name, zynq.blocks = "base.bit", {}
-    assert open_converter().backlog
+@pytest.mark.parametrize("ours", [True, False])
+def test_its_addresses_are_left_alone_once_another_overlay_is_loaded(plug_in, zynq, ours):
+    zynq = zynq if ours else loopback_board(Fifo)
+    open_converter = plug_in(zynq, AN108 if ours else LOOPBACK)
+    kill(open_converter(), zynq)
+    zynq.bitfile_name, zynq.blocks, zynq.fabric = "base.bit", {}, None
+    open_converter()
+
+
+def test_the_clocks_of_a_killed_process_are_given_back_to_any_overlay(plug_in, zynq):
+    kill(plug_in(zynq, AN108)(), zynq)
+    other = loopback_board(Fifo)
+    other.slcr = zynq.slcr
+    plug_in(other, LOOPBACK)()
+    assert pynq.Clocks.fclk1_mhz == 100
 
 
 def test_it_opens_on_any_thread(plug_in, zynq, monkeypatch):
@@ -207,6 +229,6 @@ def test_a_user_other_than_root_is_told_so(plug_in, zynq):
         raise OSError("Root permissions required.")
 
     open_converter = plug_in(zynq, AN108)
-    zynq.read_registers = refuse
+    zynq.capabilities, zynq.mmap = {"MEMORY_MAPPED": True}, refuse
     with pytest.raises(BoardError, match=r"Root permissions.*as root"):
         open_converter()

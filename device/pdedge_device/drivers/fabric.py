@@ -9,6 +9,7 @@ import numpy as np
 from pdedge_device import bitfile
 from pdedge_device.drivers.chip import Window
 from pdedge_device.drivers.core import REFLASH
+from pdedge_device.drivers.keeper import memory_kept
 from pdedge_device.drivers.library import allocate
 from pdedge_device.drivers.overlay import Overlay, Usage
 from pdedge_device.errors import BoardError
@@ -52,5 +53,5 @@ class Fabric(Overlay):
         if identity is None:
             raise BoardError(f"expected a pdedge bitstream, found another design in {self.path}; {REFLASH}")
         self.identity = identity
-        with self.noted(Usage(str(self.path), ours=True)):
+        with self.noted(Usage(str(self.path), ours=True)), memory_kept():
             yield self.pynq.Bitstream(str(self.path))

@@ -103,9 +103,10 @@ class Overlay:
         """`PL.reset` would first unpickle the base overlay's metadata, and keep over 100 MB of it. The record of a
         stock overlay stays, for that file never changes, and parsing it again is slow."""
         state = self.pynq.pl_server.global_state
-        recorded = state.load_global_state().bitfile_name if state.global_state_file_exists() else None
-        if not self._stock or recorded != str(self.path):
-            state.clear_global_state()
+        with suppress(FileNotFoundError):  # there is no record, or the bitstream that it names has been removed
+            if self._stock and state.load_global_state().bitfile_name == str(self.path):
+                return
+        state.clear_global_state()
 
     def _halt_abandoned_dma(self) -> None:
         """Loading an overlay in the middle of a burst can wedge the memory port. But an address that no longer exists

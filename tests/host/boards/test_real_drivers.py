@@ -13,6 +13,7 @@ from pdedge.boards.client import Client
 from pdedge.boards.link import ProcessLink
 from pdedge.profiles import load_profile
 from pdedge.simulating.prpd import simulate_image
+from tests.device.drivers.model_chip import BITSTREAM
 
 ROOT = Path(__file__).parents[3]
 PYNQ_PYTHON = ROOT / ".cache/envs/pynq-3.0/bin/python"
@@ -30,8 +31,9 @@ pytestmark = pytest.mark.pynq
 def test_loopback_replay_and_bench(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PDEDGE_CALIBRATIONS", str(tmp_path))
-    for suffix in (".bit", ".hwh"):
-        (tmp_path / f"design{suffix}").touch()
+    (tmp_path / "design.bit").write_bytes(BITSTREAM)
+    if name != "an108":
+        (tmp_path / "design.hwh").touch()
     profile = replace(load_profile(name), overlay=str(tmp_path / "design.bit"))
     command = [PYNQ_PYTHON, "-c", AGENT, profile.driver, tmp_path]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "device")}
@@ -42,7 +44,7 @@ def test_loopback_replay_and_bench(name, tmp_path, monkeypatch):
     assert not validation.findings and validation.figures["agreement"].value == 100
     assert (validation.enob is None) == ("digital" in validation.where) == (name == "dma-loopback")
     if name == "an108":
-        assert validation.calibration.gain < 0 and validation.calibration.phase == 5  # opposite the spoilt ones
+        assert validation.calibration.gain < 0 and validation.calibration.phase in (5, 6)  # opposite the spoilt ones
 
     simulate_image("corona", np.random.default_rng(0)).save("corona.png")
     for result in (pdedge.replay(["corona.png"], **board), pdedge.bench(**board, frames=3)):

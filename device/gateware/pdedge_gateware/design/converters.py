@@ -9,7 +9,7 @@ from pdedge_gateware.design.pins import PADS, PIN_SETTINGS, SAMPLE, ConverterPin
 
 
 class Converters(Component):
-    """`played` must change only in the cycle after `strobe`. `heard` is live from the echo of its first live sample.
+    """In a run, `played` may change only just after `strobe`. `heard` is live from the echo of the first live sample.
 
     With 15 ns for each crossing and a cycle for a flip-flop to settle, a new `played` has arrived 137 ns after an
     exchange, and the next exchange is at 167 ns.

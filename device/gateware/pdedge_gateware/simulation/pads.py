@@ -37,7 +37,7 @@ class Surroundings:
         self._last_out = np.zeros(1, np.uint16)
         self._levels = np.full(2, MID_SCALE, np.float32)  # before and after the DAC's last edge
         self._dac_edge = -TICKS_PER_SAMPLE
-        self._words = np.zeros(adc_pipeline(profile) + 1, np.uint16)  # on the ADC's pins, and in its pipeline
+        self._words: Pads = np.zeros(adc_pipeline(profile) + 1, np.uint16)  # on the ADC's pins, and in its pipeline
         self._mains = np.zeros(1, np.bool_)
         self._flips_to_come = np.zeros(max(lags) + 1, np.uint16)  # the first also holds the pads as they stand
 
