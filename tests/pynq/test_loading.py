@@ -32,7 +32,7 @@ def test_a_failed_step_frees_the_fpga(plug_in, zynq, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(LadderError, match="`identity`"):
         patch.setattr(ModelDesign, "identity", 0xDEADBEEF)
         open_converter()
-    assert not overlay.IN_USE.exists()
+    assert not overlay.IN_USE.exists() and pynq.Clocks.fclk1_mhz == 100
     open_converter()
 
 
@@ -158,7 +158,7 @@ def test_the_overlay_is_held_until_its_last_borrower_leaves(plug_in, zynq):
         converter.close()
         with pytest.raises(BoardError, match="in use by pdedge"):
             open_converter()
-        assert zynq.events == ["download"]
+        assert zynq.events == ["download"] and pynq.Clocks.fclk1_mhz == 150
     open_converter()
 
 
@@ -167,10 +167,11 @@ def kill(converter, zynq):
     converter.start(120_000)
     if zynq.receiver:
         converter._transfers.receiver.begin(converter._transfers._ring[0], 120_000)
-    record = overlay.IN_USE.read_bytes()
+    record, clocks = overlay.IN_USE.read_bytes(), dict(zynq.slcr)
     converter.overlay._held.close()
     converter._held.pop_all()
     overlay.IN_USE.write_bytes(record)
+    zynq.slcr.update(clocks)
 
 
 @pytest.mark.parametrize("ours", [True, False])

@@ -63,7 +63,6 @@ class GatewareConverter(Converter):
         with ExitStack() as held:
             held.enter_context(self.overlay.borrowed())
             self._core = Core(self.overlay.window, clock)
-            held.callback(self._core.processor.restore_clocks)
             self._core.processor.set_clocks()  # first, so that the design starts on the clocks that it keeps
             self.overlay.load()
             self.steps = ladder.climb(self.overlay, self._core, self._halt)

@@ -12,6 +12,7 @@ from pdedge_device.drivers.core import REFLASH
 from pdedge_device.drivers.keeper import memory_kept
 from pdedge_device.drivers.library import allocate
 from pdedge_device.drivers.overlay import Overlay, Usage
+from pdedge_device.drivers.processor import Processor
 from pdedge_device.errors import BoardError
 
 
@@ -35,7 +36,7 @@ class ContiguousBuffer:
 
 
 class Fabric(Overlay):
-    """A `Chip`."""
+    """A `Chip`. Its last borrower leaves the fabric's clocks as the first one found them."""
 
     identity: int
 
@@ -53,5 +54,10 @@ class Fabric(Overlay):
         if identity is None:
             raise BoardError(f"expected a pdedge bitstream, found another design in {self.path}; {REFLASH}")
         self.identity = identity
-        with self.noted(Usage(str(self.path), ours=True)), memory_kept():
-            yield self.pynq.Bitstream(str(self.path))
+        processor = Processor(self.window)
+        clocks = processor.save_clocks()
+        with self.noted(Usage(str(self.path), clocks=clocks)), memory_kept():
+            try:
+                yield self.pynq.Bitstream(str(self.path))
+            finally:
+                processor.restore_clocks(clocks)

@@ -78,8 +78,8 @@ def _wrong_clock(name: str, expected: float, found: float) -> str:
 
 
 def _pattern(chip: Chip, core: Core, halt: Callable[[Run], None], route: Control) -> str:
-    if not core.processor.widen_port():
-        raise BoardError(f"expected the memory port HP0 to be 64 bits wide, found that it stays at 32; {REPORT}")
+    if not core.processor.is_port_wide():
+        raise BoardError("expected the memory port HP0 to be 64 bits wide, found 32; reboot with the stock BOOT.BIN")
     patterns = list(np.random.default_rng(route.value).integers(0, 256, (PATTERNS, PATTERN_LENGTH), np.uint8))
     run = Run(chip, core, PATTERN_LENGTH, patterns, None, PLACES)
     try:

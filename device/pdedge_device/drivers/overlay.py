@@ -32,7 +32,7 @@ SETTLING = 2e-3  # seconds after a download, for clocks to lock and resets to en
 class Usage:
     bitstream: str
     channels: tuple[int, ...] = ()  # the addresses of those of Xilinx's DMA
-    ours: bool = False  # our gateware, with its own DMA and its own clocks
+    clocks: tuple[int, ...] = ()  # only with our own gateware: their settings before it changed them
 
 
 class Overlay:
@@ -115,12 +115,12 @@ class Overlay:
             return
         abandoned = decode(Usage, json.loads(IN_USE.read_bytes()))
         IN_USE.unlink()
-        if abandoned.ours:
+        if abandoned.clocks:
             core = Core(self.pynq.MMIO, self._clock)
             with suppress(BoardError):
                 core.check_alive()
                 core.disarm()
-            core.processor.restore_clocks()
+            core.processor.restore_clocks(abandoned.clocks)
             return
         with suppress(FileNotFoundError):  # pynq's record names a bitstream that has been removed
             if self.pynq.PL.bitfile_name == abandoned.bitstream:

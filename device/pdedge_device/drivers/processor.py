@@ -8,6 +8,7 @@ from pdedge_device.drivers.registers import BUS_CLOCK, TICK_CLOCK, Sign
 
 SLCR, GPIO, HP0 = 0xF800_0000, 0xE000_A000, 0xF800_8000
 DDR_PLL_CTRL, IO_PLL_CTRL, APER_CLK_CTRL, FPGA0_CLK_CTRL, FPGA1_CLK_CTRL = 0x104, 0x108, 0x12C, 0x170, 0x180
+CLOCK_CONTROLS = (FPGA0_CLK_CTRL, FPGA1_CLK_CTRL)
 GPIO_CLOCK = 1 << 22
 DATA_2_RO = 0x68  # EMIO GPIO 0 to 31
 CHANNEL_CONTROLS = (0x00, 0x14)  # AFI_RDCHAN_CTRL and AFI_WRCHAN_CTRL
@@ -24,7 +25,6 @@ class Pll(NamedTuple):
 
 IO_PLL = Pll("I/O PLL", IO_PLL_CTRL, 0b00, 1_000_000_000)
 DDR_PLL = Pll("DDR PLL", DDR_PLL_CTRL, 0b11, 1_050_000_000)  # the only one that divides to a multiple of 6 MHz
-USUAL_CLOCK = 100_000_000  # Hz
 
 
 class Processor:
@@ -35,10 +35,13 @@ class Processor:
         self._set_clock(FPGA0_CLK_CTRL, IO_PLL, BUS_CLOCK)
         self._set_clock(FPGA1_CLK_CTRL, DDR_PLL, TICK_CLOCK)
 
-    def restore_clocks(self) -> None:
+    def save_clocks(self) -> tuple[int, ...]:
+        return tuple(self._slcr.read(control) for control in CLOCK_CONTROLS)
+
+    def restore_clocks(self, saved: tuple[int, ...]) -> None:
         """pynq sets an overlay's dividers but never its PLL, so the next overlay would run 5% fast."""
-        for control in (FPGA0_CLK_CTRL, FPGA1_CLK_CTRL):
-            self._set_clock(control, IO_PLL, USUAL_CLOCK)
+        for control, setting in zip(CLOCK_CONTROLS, saved, strict=True):
+            self._slcr.write(control, setting)
 
     def frequency(self, pll: Pll) -> int:
         """If the crystal is a PYNQ's."""
@@ -50,11 +53,8 @@ class Processor:
             self._slcr.write(APER_CLK_CTRL, gates | GPIO_CLOCK)
         return (self._gpio.read(DATA_2_RO) & mask) // (mask & -mask)
 
-    def widen_port(self) -> bool:
-        """Whether HP0 is now 64 bits wide. The boot loader or another overlay may have left it at 32."""
-        for control in CHANNEL_CONTROLS:
-            if (setting := self._port.read(control)) & NARROW:
-                self._port.write(control, setting & ~NARROW)
+    def is_port_wide(self) -> bool:
+        """HP0 is 64 bits wide after a reset. Widening it once it has been used is reported to hang the chip."""
         return not any(self._port.read(control) & NARROW for control in CHANNEL_CONTROLS)
 
     def _set_clock(self, control: int, pll: Pll, frequency: int) -> None:

@@ -153,16 +153,16 @@ def test_a_dma_that_will_not_rest_keeps_its_memory_and_the_design_is_loaded_agai
     assert np.array_equal(play_and_capture(converter, signal).samples, signal)
 
 
-def test_the_clocks_are_set_and_given_back(chip):
-    with closing(opened(chip)):
-        assert [chip.slcr.megahertz(clock) for clock in (FCLK0, FCLK1)] == [50, 150]
-    assert [chip.slcr.megahertz(clock) for clock in (FCLK0, FCLK1)] == [100, 100]
+def test_the_clocks_are_set(converter, chip):
+    assert [chip.slcr.megahertz(clock) for clock in (FCLK0, FCLK1)] == [50, 150]
 
 
-def test_a_narrow_memory_port_is_widened(chip):
-    chip.slcr[model_chip.HP0_READ], chip.slcr[model_chip.HP0_WRITE] = 1, 0xF01
-    opened(chip).close()
-    assert (chip.slcr[model_chip.HP0_READ], chip.slcr[model_chip.HP0_WRITE]) == (0, 0xF00)
+@pytest.mark.parametrize("channel", [model_chip.HP0_READ, model_chip.HP0_WRITE])
+def test_a_narrow_memory_port_is_refused_and_left_alone(chip, channel):
+    chip.slcr[channel] = 0xF01
+    with pytest.raises(LadderError, match=r"`memory`: .*64 bits wide, found 32"):
+        opened(chip)
+    assert chip.slcr[channel] == 0xF01 and not chip.fabric.settings[Register.CAPTURE_END]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_a_failed_step_names_itself_and_leaves_the_chip_at_rest(flaw, step, mess
         opened(chip)
     names = ["alive", "identity", "clock", "memory", "digital loopback"]
     assert [passed.name for passed in raised.value.passed] == names[: names.index(step)]
-    assert not chip.fabric.active and chip.slcr.megahertz(FCLK1) == 100
+    assert not chip.fabric.active
 
 
 def test_the_bus_is_never_touched_if_the_download_did_nothing():
