@@ -55,7 +55,9 @@ def flash(
     elif card := route["card"]:
         click.echo(f"{flashed} is on {card}. Eject the card; the board installs the release when it boots.")
     elif flashed.changed:
-        click.echo(f"{flashed} passed its checks and is current; {flashed.sent / 1000:,.0f} kB sent.")
+        click.echo(
+            f"{flashed} passed its checks and is current; {flashed.sent / 1000:,.0f} kB sent, before compression."
+        )
     else:
         click.echo(f"{flashed} was current already, and passed its checks.")
     for remark in flashed.notes:

@@ -35,6 +35,8 @@ def monitor(as_json: bool, **options: Any) -> None:
     """
     with pdedge.monitor(**{name: value for name, value in options.items() if value is not None}) as watcher:
         note(f"Live view: {watcher.url}  (Ctrl-C ends it)")
+        if options["board"].startswith("rtl"):
+            note("On simulated gateware, each second of samples takes about 20 s.")
         with suppress(KeyboardInterrupt):
             for event in watcher.events():
                 capture = watcher.folder / event["capture"] if "capture" in event else None

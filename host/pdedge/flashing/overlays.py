@@ -61,7 +61,7 @@ def shipped_if_needed(profile: Profile, present: Present) -> tuple[dict[str, byt
         "The shipped bitstream, with the standard pins, has replaced the board's Vivado overlay. If you had changed "
         "its pins, roll back now, and then flash your own build."
     )
-    return {bit: shipped.bitstream()}, [replaced] * present.has(hwh)
+    return read_overlay(SHIPPED, profile), [replaced] * present.has(hwh)
 
 
 def _mark() -> bytes:

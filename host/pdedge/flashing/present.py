@@ -10,7 +10,7 @@ from pdedge_device.manifest import Manifest
 from pdedge_device.monitor.settings import MONITOR_SETTINGS, MonitorSettings
 from pdedge_device.records import decode
 from pdedge_device.release import MODELS, MONITOR, PROFILE, FileDigest, Release
-from pdedge_device.runtime.description import DESCRIPTION
+from pdedge_device.runtime.description import COMPILED_MODEL, DESCRIPTION
 
 
 @dataclass(frozen=True)
@@ -42,4 +42,4 @@ class Present:
     def manifests(self) -> list[Manifest]:
         names = self.release.models if self.release else []
         descriptions = (self.read(f"{MODELS}/{name}/{DESCRIPTION}", "--model") for name in names)
-        return [decode(Manifest, json.loads(content)["manifest"]) for content in descriptions if content]
+        return [COMPILED_MODEL.loads(content, DESCRIPTION).manifest for content in descriptions if content]

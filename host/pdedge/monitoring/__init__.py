@@ -66,7 +66,7 @@ def _start(board: Board, model: Model, settings: MonitorSettings, script: Mappin
     settings.harmless_classes(model.manifest)
     clips = []
     if board.converter.simulated_gateware:
-        script = {"onset": 0.0, **script}  # each of its seconds takes half a minute
+        script = {"onset": 0.0, **script}  # the usual 10 s would take minutes
     if board.profile.driver in ("simulated", "rtl"):
         from pdedge.monitoring import scene  # it brings SciPy
 

@@ -92,8 +92,9 @@ def test_an_own_build_needs_no_hwh_and_is_never_replaced_unasked(monkeypatch):
     assert standard.release == flashed(Present(), profile="an108").release
 
     monkeypatch.setattr(overlays, "identity", lambda: OWN.user_id ^ 1)  # as after an upgrade of pdedge
-    monkeypatch.setattr(shipped, "bitstream", lambda: b"the next one")
-    assert flashed(standard).read(BIT, "") == b"the next one"
+    upgraded = bitfile.pack(replace(OWN, user_id=OWN.user_id ^ 1))
+    monkeypatch.setattr(shipped, "bitstream", lambda: upgraded)
+    assert flashed(standard).read(BIT, "") == upgraded
     with pytest.raises(InputError, match="found your own build from others"):
         flashed(own)
 

@@ -1,5 +1,7 @@
 """The driver's ladder, as `doctor` and `flash` tell of it."""
 
+import json
+
 import pytest
 
 import pdedge
@@ -25,13 +27,17 @@ class GatewareConverter(SimulatedConverter):
 """
 
 
+def stand_in_driver(monkeypatch, flag):
+    tamper(monkeypatch, lambda files: files.update({DRIVER: CLIMBER.format(flag=str(flag)).encode()}))
+
+
 def steps(findings):
     return [(check.removeprefix("FPGA "), status) for check, status, *_ in findings if check.startswith("FPGA ")]
 
 
 def test_a_failed_step_names_itself_and_the_old_release_stays(stage, board, tmp_path, monkeypatch):
     flag = tmp_path / "broken"
-    tamper(monkeypatch, lambda files: files.update({DRIVER: CLIMBER.format(flag=str(flag)).encode()}))
+    stand_in_driver(monkeypatch, flag)
     good = pdedge.flash(board, profile="an108").release
     findings = pdedge.doctor(board)
     assert steps(findings) == [(name, "ok") for name in LADDER]
@@ -42,3 +48,13 @@ def test_a_failed_step_names_itself_and_the_old_release_stays(stage, board, tmp_
     with pytest.raises(BoardError, match=f"failed to start: .*clock.*found 3 MHz.*release {good} is current"):
         pdedge.flash(board, profile="an108", models=["micro-cnn"], monitor=True)
     assert stage.installed() == good
+
+
+@pytest.mark.long
+@pytest.mark.ci
+@pytest.mark.parametrize(("board", "passed"), [("rtl", 5), ("rtl:wrong-clock", 2), ("rtl:bad-memory", 3)])
+def test_doctor_climbs_the_ladder_on_simulated_gateware(cli, board, passed):
+    result = cli("doctor", "--board", board, "--json")
+    findings = [tuple(finding.values()) for finding in json.loads(result.stdout)["findings"]]
+    assert steps(findings) == list(zip(LADDER, ["ok"] * passed + ["problem", "note", "note"], strict=False))
+    assert result.exit_code == (passed < len(LADDER)) and "simulated gateware" in result.stdout

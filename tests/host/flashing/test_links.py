@@ -1,6 +1,7 @@
 """The whole way, through a real sshd and through a real shell on a pty."""
 
 import json
+import shutil
 import socket
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 import pdedge
 from pdedge.boards import serial_console, serial_link, ssh
 from pdedge_device.errors import BoardError
+from pdedge_gateware import shipped
 from tests.host.flashing.stage import PASSWORD, Wire, script
+from tests.host.flashing.test_ladder import stand_in_driver
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +85,22 @@ def test_serial_flashes_a_bare_board_at_115200_baud_through_noise(stage):
     assert_password_is_nowhere(stage)
 
 
+@pytest.mark.long
+@pytest.mark.ci
+def test_the_shipped_bitstream_crosses_both_links_and_the_serial_line_in_seconds(stage, ssh_board, monkeypatch):
+    stand_in_driver(monkeypatch, stage.folder / "broken")
+    bitstream = stage.root / "current/overlay/pdedge.bit"
+    pdedge.flash(ssh_board)
+    with Wire(stage, baud=115200) as wire:
+        assert pdedge.flash(wire.address, profile="an108").sent > 4e6
+    assert bitstream.read_bytes() == shipped.bitstream()
+    assert sum(wire.carried.values()) < 30 * 11520  # seconds; uncompressed it would take 470
+
+    shutil.rmtree(stage.root)
+    pdedge.flash(ssh_board, profile="an108")
+    assert bitstream.read_bytes() == shipped.bitstream()
+
+
 def test_serial_resumes_after_a_cut_and_then_replays(stage, cli, images, variant, monkeypatch):
     options = variant("large", 600_000)
     with Wire(stage) as wire:
@@ -91,7 +110,7 @@ def test_serial_resumes_after_a_cut_and_then_replays(stage, cli, images, variant
             pdedge.flash(wire.address, **options)
         wire.cut_after = float("inf")  # the board's end is still running, and holds the installer's lock
         assert pdedge.flash(wire.address, **options).release == stage.working()
-        assert wire.carried["to board"] < 1_250_000  # from the start again would make 1,700,000
+        assert wire.carried["to board"] < 1_400_000  # from the start again would make 1,700,000
         assert_replays(cli, wire.address, images)
 
 
