@@ -32,7 +32,6 @@ SHRUNK = {
     "bench": "--frames 10",
     "monitor": "--fast --duration 2",
 }
-NEED_HARDWARE = {"flash", "rollback", "logs"}
 GIVE_A_VERDICT = {"demo", "replay", "bench", "loopback"}  # 1 for a simulated fault, or a frame that a busy host dropped
 
 
@@ -43,7 +42,8 @@ class Command(NamedTuple):
 
     @property
     def needs_hardware(self):
-        return self.name in NEED_HARDWARE or self.parameters.get("board", "sim").partition(":")[0] != "sim"
+        board = self.parameters.get("board", "sim") or "a card"
+        return board.partition(":")[0] not in ("sim", "rtl") or self.parameters.get("build")  # the FPGA tools
 
 
 def tokens(page):
@@ -139,6 +139,7 @@ def test_every_command_and_public_name_is_listed():
 )
 def test_commands_run(page, stand_ins, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "reader"))
+    monkeypatch.setenv("PDEDGE_REHEARSAL", str(tmp_path / "rehearsal"))
     done = []
     for token in code(page):
         if token.info == "python":
