@@ -15,7 +15,7 @@ IDENTITY = 0xC0DE1234
 # Each ring lies across a boundary of 4 KiB.
 PLAY, CAPTURE = range(0x1000_0F80, 0x1000_0F80 + 5 * LINE_BYTES), range(0x1FFF_EF00, 0x1FFF_EF00 + 6 * LINE_BYTES)
 LENGTH, PACKET = 2 * LINE_BYTES, 3 * LINE_BYTES
-DEADLINE = {"timeout_time": 3, "timeout_unit": "ms"}
+DEADLINE = {"timeout_time": 400, "timeout_unit": "us"}
 
 
 class Memory:
@@ -188,7 +188,7 @@ async def a_burst_is_finished_when_the_dma_is_disarmed_in_its_middle(dut):
     assert bench.memory.accesses == 2 * LINE_BYTES // 8
 
 
-@cocotb.test(**DEADLINE)
+@cocotb.test(timeout_time=2, timeout_unit="ms")
 async def a_starved_dac_spoils_no_packet(dut):
     bench = await Bench(dut).reset()
     await bench.arm(Control.PLAY | Control.LOOPBACK, limit=1000)

@@ -54,8 +54,9 @@ class Surroundings:
             flips[dac_edges[mains[1:] != mains[:-1]]] ^= MAINS_SYNC
             self._mains = mains[-1:]
 
-        words = np.concatenate([self._words, self._convert(codes, dac_edges, adc_edges) ^ self._sign])
-        self._words, self._dac_edge = words[len(adc_edges) :], self._dac_edge - len(pads_out)
+        words: Pads = np.concatenate([self._words, self._convert(codes, dac_edges, adc_edges) ^ self._sign])
+        self._words = words[len(adc_edges) :]
+        self._dac_edge -= len(pads_out)
         changes = words[: len(adc_edges)] ^ words[1 : len(adc_edges) + 1]
         for lag, lines in self._lines_by_lag.items():
             flips[adc_edges + lag] ^= changes & lines
