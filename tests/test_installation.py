@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -68,3 +69,11 @@ def test_a_plain_install_runs_the_demo_and_train_names_the_extra(route, environm
     refusal = run(environment / "pdedge", "train", "micro-cnn", "images", "-o", "mine.pdm", status=3, **elsewhere)
     [line] = refusal.stderr.splitlines()
     assert "pdedge[train]" in line
+
+
+@pytest.mark.ci
+def test_the_wheel_holds_the_bitstream_and_what_a_build_needs(wheel):
+    needed = ("shipped/pdedge.bit.xz", "flow/block_ram.txt", "templates/pins.xdc", "templates/build.tcl")
+    with zipfile.ZipFile(wheel) as archive:
+        for name in (f"pdedge_gateware/{file}" for file in needed):
+            assert archive.read(name) == (ROOT / "device/gateware" / name).read_bytes()

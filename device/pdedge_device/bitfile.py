@@ -11,6 +11,7 @@ PART = "7z020clg400"
 
 PREAMBLE = bytes.fromhex("0009 0ff00ff00ff00ff000 0001")
 NO_USER_ID = 0xFFFFFFFF
+DAMAGED = "expected a whole .bit file, found one that is damaged or cut short; copy it again"
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ def parse(content: bytes) -> Bitfile:
         raise InputError("expected a Xilinx .bit file, found another kind of file")
     fields = io.BytesIO(content[len(PREAMBLE) :])
     title, part, _date, _time = (_field(fields, tag, 2).rstrip(b"\0").decode(errors="replace") for tag in "abcd")
+    payload = _field(fields, "e", 4)
+    if fields.read(1):
+        raise InputError(DAMAGED)
     user_id = re.search(r";UserID=(?:0X)?([0-9A-F]{1,8})(;|$)", title, re.IGNORECASE)
-    return Bitfile(
-        title.partition(";")[0], part, int(user_id[1], 16) if user_id else NO_USER_ID, _field(fields, "e", 4)
-    )
+    return Bitfile(title.partition(";")[0], part, int(user_id[1], 16) if user_id else NO_USER_ID, payload)
 
 
 def pack(bitfile: Bitfile) -> bytes:
@@ -55,5 +57,5 @@ def _field(fields: io.BytesIO, tag: str, length_size: int) -> bytes:
     length = int.from_bytes(head[1:], "big")
     value = fields.read(length)
     if head + value != _tagged(tag, value, length_size):
-        raise InputError("expected a whole .bit file, found one that is damaged or cut short; copy it again")
+        raise InputError(DAMAGED)
     return value

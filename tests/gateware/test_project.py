@@ -1,31 +1,21 @@
-"""Vivado is not to be had in CI. Yosys judges the Verilog, and the Tcl runs over stand-ins that record each call."""
+"""The folder that `pdedge gateware` writes. Vivado is not to be had in CI, so its script runs over stand-ins."""
 
 import json
 import re
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from pdedge_device.drivers.registers import FABRIC_CLOCK, INPUT_CLOCK, Register
-from pdedge_device.errors import InputError
+from pdedge_device.errors import CheckError, InputError
+from pdedge_device.records import decode
+from pdedge_gateware import constraints, shipped
 from pdedge_gateware import project as generator
-
-# Ports of Xilinx's cores in this configuration that the design must drive or use, as a .hwh from Vivado lists them.
-BUS_CLOCKS = [f"{port}{signal}" for port in ("", "S00_", "M00_") for signal in ("ACLK", "ARESETN")]
-XILINX_PINS = {
-    "ps": "FCLK_CLK0 FCLK_RESET0_N M_AXI_GP0 M_AXI_GP0_ACLK S_AXI_HP0 S_AXI_HP0_ACLK",
-    "dma": "S_AXI_LITE M_AXI_MM2S M_AXI_S2MM M_AXIS_MM2S S_AXIS_S2MM s_axi_lite_aclk m_axi_mm2s_aclk m_axi_s2mm_aclk "
-    "axi_resetn",
-    "resets": "slowest_sync_clk ext_reset_in dcm_locked interconnect_aresetn peripheral_aresetn",
-    "control_bus": " ".join([*BUS_CLOCKS, "M01_ACLK M01_ARESETN S00_AXI M00_AXI M01_AXI"]),
-    "memory_bus": " ".join([*BUS_CLOCKS, "S01_ACLK S01_ARESETN S00_AXI S01_AXI M00_AXI"]),
-}
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"install {name}")
+from pdedge_gateware.flow.build import Build
+from pdedge_gateware.identity import identity
+from pdedge_gateware.pin_file import read_pins
 
 
 @pytest.fixture(scope="module")
@@ -41,142 +31,137 @@ def project(sources, tmp_path, monkeypatch):
     return folder
 
 
-def run_tcl(script, slack=0.5):
-    command = [program("tclsh"), Path(__file__).with_name("vivado_stand_in.tcl"), script, str(slack)]
+@pytest.fixture
+def targets(tmp_path, monkeypatch):
+    """What the flow was asked to build. It answers with the shipped figures, on a chip that has few balls."""
+    asked = []
+
+    def build(tools, verilog, target, *rest):
+        asked.append(target)
+        return b"bits", decode(Build, json.loads(shipped.FIGURES.read_bytes()))
+
+    (tmp_path / constraints.PART).mkdir()
+    rows = "".join(f"{ball},IOB_X1Y1\n" for ball in (*constraints.BALLS.values(), "U12"))
+    (tmp_path / constraints.PART / "package_pins.csv").write_text(f"pin,site\nA1,IOPAD_X1Y28\n{rows}")
+    monkeypatch.setattr(generator, "toolchain", lambda tell: SimpleNamespace(xray_database=tmp_path))
+    monkeypatch.setattr(generator, "build", build)
+    return asked
+
+
+def edit_pins(project, old, new):
+    text = (project / "pins.xdc").read_text()
+    assert old in text
+    (project / "pins.xdc").write_text(text.replace(old, new, 1))
+
+
+def run_tcl(script, setup=0.5, hold=0.1):
+    tclsh = shutil.which("tclsh") or pytest.skip("install tcl")
+    command = [tclsh, Path(__file__).with_name("vivado_stand_in.tcl"), script, str(setup), str(hold)]
     return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
 
-def calls(script, *commands):
+def calls(script, command):
     result = run_tcl(script)
     assert result.returncode == 0, result.stderr
-    return [
-        arguments for name, *arguments in (line.split("\t") for line in result.stdout.splitlines()) if name in commands
-    ]
+    return [rest for name, *rest in (line.split("\t") for line in result.stdout.splitlines()) if name == command]
 
 
-def ports(verilog):
-    """{name: (direction, width)} of the first module, which is the top."""
-    declarations = re.findall(
-        r"^  (in|out)put (?:\[(\d+):0\] )?(\w+);", verilog.partition("endmodule")[0], re.MULTILINE
-    )
-    return {name: (direction[0].upper(), int(top or 0) + 1) for direction, top, name in declarations}
-
-
-def synthesise(project, module):
-    synthesis = f"synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {module}"
-    script = f"read_verilog {module}.v; {synthesis}; json -o n.json {module}"
-    subprocess.run([program("yosys"), "-q", "-p", script], cwd=project, check=True, capture_output=True, timeout=600)
-    return json.loads((project / "n.json").read_text())["modules"][module]
+def top_module(sources):
+    return re.search(r"^module pdedge\(.*?^endmodule", sources["pdedge.v"], re.MULTILINE | re.DOTALL)[0]
 
 
 def test_the_command_writes_a_project_and_says_how_to_build_it(cli, project):
     result = cli("gateware", project.parent / "new")
     assert result.exit_code == 0
-    assert {Path(line).suffix for line in result.stdout.splitlines()} == {".v", ".tcl", ".xdc"}
-    assert "vivado -mode batch -source build.tcl" in result.stderr
+    names = {Path(line).name for line in result.stdout.splitlines()}
+    assert names == {"pdedge.v", "build.tcl", "pins.xdc", "timing.xdc"}
+    assert "--build" in result.stderr and "vivado -mode batch -source build.tcl" in result.stderr
     assert "not been built in Vivado or run on a board" in result.stderr
 
 
-def test_an_edited_file_is_never_replaced(project):
-    generator.gateware(project)
-    (project / "pins.xdc").write_text("my own pins")
-    with pytest.raises(InputError, match=r"pins\.xdc"):
+def test_edited_pins_are_kept_and_built(cli, project, targets):
+    edit_pins(project, "T14", "u12")
+    result = cli("gateware", project, "--build", "--json")
+    assert "u12" in (project / "pins.xdc").read_text()
+    assert targets[0].pins["dac_ck"] == {"PACKAGE_PIN": "U12", "IOSTANDARD": "LVCMOS33"}
+    assert targets[0].pins["adc_data[7]"]["PULLTYPE"] == "PULLDOWN"
+    answer = json.loads(result.stdout)
+    assert Path(answer.pop("bitstream")).read_bytes() == b"bits"
+    assert answer == json.loads((project / "build.json").read_bytes())
+    assert re.search(r"Slack +\d+\.\d%", cli("gateware", project, "--build").stdout)
+
+
+def test_any_other_edited_file_is_refused_and_never_replaced(project):
+    (project / "pdedge.v").write_text("my own design")
+    with pytest.raises(InputError, match=r"pdedge\.v"):
         generator.gateware(project)
-    assert (project / "pins.xdc").read_text() == "my own pins"
+    assert (project / "pdedge.v").read_text() == "my own design"
 
 
-def test_the_core_synthesises_on_one_clock_with_registered_pins_and_fits_the_xc7z020(project):
-    netlist = synthesise(project, "pdedge_core")
-    cells = list(netlist["cells"].values())
-
-    def of_type(*prefixes):
-        return [cell for cell in cells if cell["type"].startswith(prefixes)]
-
-    assert 96 <= len(of_type("RAMB36")) + len(of_type("RAMB18")) / 2 <= 110  # of 140
-    assert not of_type("RAM32", "RAM64", "RAM128", "RAM256", "LD", "$")
-    assert len(of_type("LUT", "INV")) < 3000  # of 53,200
-
-    bits = {name: port["bits"] for name, port in netlist["ports"].items()}
-    registers = [cell["connections"] for cell in of_type("FD")]
-    clocks = [register["C"] for register in registers]
-    clocks += [ram["connections"][pin] for ram in of_type("RAMB") for pin in ("CLKARDCLK", "CLKBWRCLK")]
-    assert all(clock == bits["aclk"] for clock in clocks)
-    outputs, inputs = bits["dac_data"] + bits["dac_ck"] + bits["adc_ck"], bits["adc_data"] + bits["mains_sync"]
-    for pin_bits, pin in ((outputs, "Q"), (inputs, "D")):
-        for bit in pin_bits:
-            touching = [cell for cell in cells if any(bit in wires for wires in cell["connections"].values())]
-            assert [(cell["type"][:2], cell["connections"].get(pin)) for cell in touching] == [("FD", [bit])]
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("T14", "V15", "one port on the ball V15, found dac_ck and adc_ck"),
+        ("T14", "A1", "an I/O ball of the xc7z020clg400-1's fabric for dac_ck, found A1"),
+        ("PACKAGE_PIN T14 ", "", "PACKAGE_PIN for dac_ck, found none"),
+        ("{dac_ck}", "{dac_clock}", r"line \d+: expected a port of the design.*found dac_clock"),
+        ("LVCMOS33", "LVCMOS18", "line 4: expected IOSTANDARD LVCMOS33, found LVCMOS18"),
+        ("PULLTYPE PULLDOWN", "IOB TRUE", "found the property IOB"),
+        ("PACKAGE_PIN T14", "T14", "expected set_property"),
+        ("set_property PULLTYPE", "\0 create_clock", "expected set_property"),
+    ],
+)
+def test_bad_pins_get_one_line_and_no_build(cli, project, targets, old, new, complaint):
+    edit_pins(project, old, new)
+    result = cli("gateware", project, "--build")
+    [line] = result.stderr.splitlines()
+    assert re.search(rf"pins\.xdc.*{complaint}", line)
+    assert (result.exit_code, targets) == (2, [])
 
 
-def test_the_mmcm_is_within_its_limits_and_gives_the_fabric_clock(sources):
-    settings = {
-        name: float(value) for name, value in re.findall(r"\.(\w+)\((?:32'd)?([\d.]+)\)", sources["pdedge_clock.v"])
+def test_a_failed_build_leaves_no_earlier_bitstream(project, targets, monkeypatch):
+    def fail(*arguments):
+        raise CheckError("timing")
+
+    generator.build_gateware(project)
+    monkeypatch.setattr(generator, "build", fail)
+    with pytest.raises(CheckError):
+        generator.build_gateware(project)
+    assert not (project / "pdedge.bit").exists()
+
+
+def test_every_port_of_the_design_has_a_ball_and_a_timing_constraint(project, sources):
+    widths = {
+        name: top for top, name in re.findall(r"^  (?:in|out)put (?:\[(\d+):0\] )?(\w+);", top_module(sources), re.M)
     }
-    assert 1e9 / settings["CLKIN1_PERIOD"] == INPUT_CLOCK
-    detector = INPUT_CLOCK / settings["DIVCLK_DIVIDE"]
-    vco = detector * settings["CLKFBOUT_MULT_F"]
-    # Speed grade -1
-    assert 10e6 <= detector <= 450e6
-    assert 600e6 < vco < 1200e6
-    assert 2 <= settings["CLKFBOUT_MULT_F"] <= 64
-    assert vco / settings["CLKOUT0_DIVIDE_F"] == FABRIC_CLOCK
-
-
-@pytest.mark.long
-def test_the_clock_module_synthesises(project):
-    cells = synthesise(project, "pdedge_clock")["cells"].values()
-    assert sorted(cell["type"] for cell in cells) == ["BUFG", "BUFG", "INV", "MMCME2_BASE"]
-
-
-def test_the_block_design_connects_every_port_once(project, sources):
-    script = project / "build.tcl"
-    expected = {f"{cell}/{pin}" for cell, pins in XILINX_PINS.items() for pin in pins.split()}
-    modules = {call[-1]: call[-2] for call in calls(script, "create_bd_cell") if "-reference" in call}
-    for cell, module in modules.items():
-        expected |= {
-            f"{cell}/{re.sub(r'^([sm]_axis?)_.*', lambda bus: bus[1], port)}" for port in ports(sources[f"{module}.v"])
-        }
-    expected |= {call[-1] for call in calls(script, "create_bd_port")}
-
-    links = calls(script, "connect_bd_net", "connect_bd_intf_net")
-    sinks = [sink for _, sink in links]
-    assert {end for link in links for end in link} == expected
-    assert len(sinks) == len(set(sinks))
-    assert {source for source, sink in links if sink.lower().endswith(("aclk", "sync_clk"))} == {"clocking/out_clk"}
-    assert {end.partition("/")[0] for end in expected if "/" in end} == {
-        call[-1] for call in calls(script, "create_bd_cell")
-    }
-
-
-def test_every_pin_of_the_core_has_a_ball_and_a_timing_constraint(project, sources):
-    outside = {
-        call[-1]: (call[1], int(call[3]) + 1 if "-from" in call else 1)
-        for call in calls(project / "build.tcl", "create_bd_port")
-    }
-    assert outside.items() <= ports(sources["pdedge_core.v"]).items()
-    wires = [name + f"[{bit}]" * (width > 1) for name, (_, width) in outside.items() for bit in range(width)]
-
-    balls = {call[2]: call[1].split()[1] for call in calls(project / "pins.xdc", "set_property") if call[0] == "-dict"}
-    assert sorted(balls) == sorted(wires)
-    assert len(set(balls.values())) == len(wires) == 19
+    wires = [name + f"[{bit}]" * bool(top) for name, top in widths.items() for bit in range(int(top or 0) + 1)]
+    by_tcl = {call[2]: call[1].split()[1] for call in calls(project / "pins.xdc", "set_property") if call[0] == "-dict"}
+    assert sorted(by_tcl) == sorted(wires)
+    assert by_tcl == {port: properties["PACKAGE_PIN"] for port, properties in read_pins(project / "pins.xdc").items()}
     timed = {port for (found,) in calls(project / "timing.xdc", "get_ports") for port in found.split()}
-    assert timed == {name + "[*]" * (width > 1) for name, (_, width) in outside.items()}
+    assert timed == {name + "[*]" * bool(top) for name, top in widths.items()}
 
 
-def test_the_build_uses_every_file_and_leaves_an_overlay_only_if_timing_is_met(project, sources):
-    failed = run_tcl(project / "build.tcl", slack=-0.1)
+def test_vivado_is_given_both_clocks_and_the_identity(project, sources):
+    assert [call[3:] for call in calls(project / "build.tcl", "create_clock")] == [
+        ["20.000", "processor/FCLKCLK[0]"],
+        ["6.667", "processor/FCLKCLK[1]"],
+    ]
+    assert re.search(r"^  PS7 processor \(", top_module(sources), re.MULTILINE)
+    user_id = ["BITSTREAM.CONFIG.USERID", f"0x{identity():08X}"]
+    assert user_id in [call[:2] for call in calls(project / "build.tcl", "set_property")]
+
+
+@pytest.mark.parametrize("slack", [{"setup": -0.1}, {"hold": -0.1}])
+def test_vivado_leaves_a_bitstream_only_if_timing_is_met(project, slack):
+    assert run_tcl(project / "build.tcl").returncode == 0
+    assert (project / "pdedge.bit").exists()
+    failed = run_tcl(project / "build.tcl", **slack)
     assert failed.returncode and "timing is not met" in failed.stderr
     assert not (project / "pdedge.bit").exists()
 
-    added = " ".join(call[-1] for call in calls(project / "build.tcl", "add_files"))
-    assert all(f"{{{project / name}}}" in added for name in sources if not name.endswith(".tcl"))
-    assert (project / "pdedge.bit").exists() and (project / "pdedge.hwh").exists()
 
-
-def test_the_manual_has_the_same_registers_and_balls(pytestconfig):
+def test_the_manual_has_the_same_balls(pytestconfig):
     manual = (pytestconfig.rootpath / "docs/hardware.md").read_text(encoding="utf-8")
-    table = {name: int(offset, 16) for offset, name in re.findall(r"^\| (0x\w+) \| `(\w+)`", manual, re.MULTILINE)}
-    assert table == {register.name: register.value for register in Register}
-    assert " ".join(re.findall(r"\| ((?:[T-Y]\d\d ?)+) \|$", manual, re.MULTILINE)).split() == [
-        *generator.BALLS.values()
-    ]
+    balls = " ".join(re.findall(r"\| ((?:[T-Y]\d\d ?)+) \|$", manual, re.MULTILINE)).split()
+    assert balls == [*constraints.BALLS.values()]

@@ -21,8 +21,10 @@ NS_PER_OHM_FEMTOFARAD = 1e-6
 # A switch in a slice, as TARGET<SOURCE, and the instance and the source of its figure. The first match holds.
 SLICE_SWITCHES = {
     r".5?FFMUX_OUT<.X": ("/.5?FFL?$", ".x"),
-    r".5?FFMUX_OUT<.*": ("/.5?FFL?$", r".[56]lut|carry4_\w+|f[78].?mux"),
-    r".MUX<.*": ("/.MUXL?$", r"\w+"),
+    r"DFFMUX_OUT<CARRY4_CO3": ("/DFFL?$", "carry4_co3"),
+    r".5?FFMUX_OUT<.*": ("/.5?FFL?$", r".[56]lut|carry4_(o.|co[012])|f[78].?mux"),
+    r"DMUX<CARRY4_CO3": ("/DMUXL?$", "carry4_co3"),
+    r".MUX<.*": ("/.MUXL?$", r"(?!carry4_co3)\w+"),
     r".CY0_OUT<.X": ("/.CY0$", ".x"),
     r".CY0_OUT<.*": ("/CARRY4$", ".5lut"),
     r"CEUSEDMUX_OUT<CE": ("/.5?FF$", "ce"),
