@@ -11,7 +11,7 @@ from pdedge.cli import _options
 @_options.board
 @_options.profile
 @click.option(
-    "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300, or 10 on a slow route]"
+    "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300; 10 on a slow route and on rtl]"
 )
 @click.option("--compare", metavar="RESULT", type=_options.PATH, help="An earlier bench.json, or its folder.")
 @click.option("-o", "--output", metavar="DIR", type=_options.PATH, help="[default: a new ./pdedge-bench]")

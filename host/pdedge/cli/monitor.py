@@ -21,7 +21,9 @@ from pdedge_device.records import JsonObject
 @_options.monitor_options
 @click.option("--defect", help="Simulated: a class of the built-in model, switching or none.  [default: corona, IID]")
 @click.option("--fault", help="Simulated: dead-sensor, lost-sync or stalled-dma.")
-@click.option("--onset", type=float, metavar="SECONDS", help="Simulated: when defect and fault begin.  [default: 10]")
+@click.option(
+    "--onset", type=float, metavar="SECONDS", help="Simulated: when defect and fault begin.  [default: 10; 0 on rtl]"
+)
 @click.option("--seed", type=click.IntRange(0), help="Simulated: draws another site and defect.  [default: 0]")
 @click.option("--fast", is_flag=True, help="Simulated: run on a virtual clock.")
 @_options.as_json
@@ -33,6 +35,8 @@ def monitor(as_json: bool, **options: Any) -> None:
     """
     with pdedge.monitor(**{name: value for name, value in options.items() if value is not None}) as watcher:
         note(f"Live view: {watcher.url}  (Ctrl-C ends it)")
+        if options["board"].startswith("rtl"):
+            note("On simulated gateware, each second of samples takes about 20 s.")
         with suppress(KeyboardInterrupt):
             for event in watcher.events():
                 capture = watcher.folder / event["capture"] if "capture" in event else None

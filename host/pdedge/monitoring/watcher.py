@@ -26,7 +26,7 @@ class Watcher:
         self.board, self.folder = board, folder
         self.url: str | None = None  # of the live view
         self.status: JsonObject = _without_reading("starting", None)
-        self._notices: list[str] = []
+        self.notices: list[str] = []
         self._events: deque[JsonObject] = deque(maxlen=UPDATE_EVENTS)
         self._minutes: deque[JsonObject] = deque(maxlen=UPDATE_MINUTES)
         self._seconds: deque[JsonObject] = deque(maxlen=SHOWN_SECONDS)
@@ -52,7 +52,7 @@ class Watcher:
 
     def summary(self) -> JsonObject:
         status = {name: value for name, value in self.status.items() if name != "pulses"}
-        return {"board": self.board, **status, "notices": self._notices}
+        return {"board": self.board, **status, "notices": self.notices}
 
     def _poll(self) -> None:
         update = self._monitor.monitor_update(
@@ -68,7 +68,7 @@ class Watcher:
             self.status = to_json(status) | {"pulses": (status.pulses / 10).tolist()}
         elif self._to_service or self._seconds:
             self.status = _without_reading("stopped", "it does not report: `pdedge logs` fetches the board's journal")
-        self._notices = _notices(status.setup) if status else []
+        self.notices = _notices(status.setup) if status else []
         self._publish()
 
     def _with_capture(self, event: JsonObject) -> JsonObject:
@@ -99,6 +99,8 @@ def _without_reading(state: str, detail: str | None) -> JsonObject:
 def _notices(setup: Setup) -> list[str]:
     notices = {
         "The sensor is simulated.": "simulated" in setup.converter,
+        "The gateware is simulated, so its seconds are slow ones.": "simulated gateware" in setup.converter,
+        "Peak mode is not validated, so it may make false pulses: run `pdedge loopback`.": setup.unvalidated_peaks,
         "The model knows only simulated data.": setup.origin == "simulated",
         "These times are not a board's.": setup.place != "board",
         f"No alarm is raised for {', '.join(setup.harmless)}.": setup.harmless,
