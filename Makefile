@@ -53,7 +53,7 @@ bench-width: .venv/.installed-dev
 bench-detector: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.detection docs/images/detection.png
 
-# The built-in models. The data takes 1.8 GB, and the fits about 12 minutes of CPU.
+# The built-in models. The data takes 9 GB, and the fits about 22 minutes of CPU.
 models: .venv/.installed-dev
 	rm -rf build/patterns build/records
 	$(BIN)/pdedge simulate prpd build/patterns --count 16000 --seed 28883

@@ -41,7 +41,7 @@ def test_saving_what_was_opened_loses_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2, "classes": "laid out anew"}, "expected a pdedge model of version 1, found 2; upgrade pdedge"),
+        ({"version": 3, "classes": "laid out anew"}, "expected a pdedge model of version 2, found 3; upgrade pdedge"),
         ({"classes": ["a", "a", "b"]}, "bad classes"),
         ({"classes": ["a", "b"]}, "bad check logits"),
         ({"temperature": 0}, "bad temperature"),

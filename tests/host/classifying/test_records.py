@@ -17,7 +17,7 @@ def model():
     return pdedge.load("decpd")
 
 
-@pytest.mark.parametrize("count", [pytest.param(120, id="sample"), pytest.param(2000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [pytest.param(400, id="sample"), pytest.param(2000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_it_holds_the_papers_accuracy(model, condition, count):
     rng, intermittent = np.random.default_rng(2027), condition == "one cycle in five"

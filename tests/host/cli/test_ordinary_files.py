@@ -73,7 +73,7 @@ def test_each_file_gets_the_built_in_model_of_its_kind(cli, tmp_path, pattern, r
     pattern.save(tmp_path / "a.png")
     (tmp_path / "b.wav").write_bytes(encode_wav(record))
     record.tofile(tmp_path / "c.trace")
-    result = cli("classify", *sorted(tmp_path.iterdir()), "--raw-type", "int16", "--json")
+    result = cli("classify", *sorted(tmp_path.iterdir()), "--raw-type", "int16", "--sample-rate", 6e6, "--json")
     assert labels_by_name(result) == {"a.png": "surface", "b.wav": "SCD", "c.trace": "SCD"}
 
 
@@ -143,7 +143,7 @@ def test_files_past_the_limits_are_refused_under_a_memory_cap(tmp_path, pattern,
     endless_listing(tmp_path / "entries.npz")
     with zipfile.ZipFile(tmp_path / "samples.npz", "w") as archive:
         archive.writestr("x.npy", npy_header(10**10))
-    result = under_a_gigabyte("classify", tmp_path, "--json")
+    result = under_a_gigabyte("classify", tmp_path, "--sample-rate", "6e6", "--json")
     assert (result.returncode, labels_by_name(result)) == (2, {"good.png": "surface", "good.npy": "SCD"})
     assert [any(limit in line for limit in ("at most", "1 to ", "over ")) for line in result.stderr.splitlines()] == [
         True

@@ -10,7 +10,11 @@ RELEASED = (Path(__file__).parents[2] / "fixtures/v1/study.json").read_text("utf
 
 
 def rewritten(plain):
-    return json.loads(STUDY.dumps(STUDY.loads(json.dumps(plain))))
+    """Less the ways of reading that came later, which an old result leaves unset."""
+    again = json.loads(STUDY.dumps(STUDY.loads(json.dumps(plain))))
+    reading = again["settings"]["reading"]
+    assert all(reading.pop(name) is None for name in reading.keys() - plain["settings"]["reading"].keys())
+    return again
 
 
 def test_a_released_result_opens_whole():

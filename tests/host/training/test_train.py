@@ -89,8 +89,8 @@ def test_folds_test_each_file_once_and_never_one_they_saw(clean_set, tmp_path, m
     result = pdedge.train("micro-cnn", clean_set, tmp_path / "m.pdm", folds=3, epochs=1, refit=False)
     answered = [answer.file for answer in result.cross_validation.answers]
     assert len(answered) == len(set(answered)) == 40
-    assert all(sum(name in files for files in seen[:3]) == 2 for name in answered)
-    assert not seen[3] & {answer.file for answer in result.test.answers}
+    assert all(sum(name in files for files in seen[1:]) == 2 for name in answered)
+    assert not seen[0] & {answer.file for answer in result.test.answers}
 
 
 def test_duplicates_double_labels_and_bad_files_are_reported(cli, images, tmp_path):

@@ -67,13 +67,14 @@ class DecPDTraining(Architecture[FileSummary]):
     def read(path: Path, reading: ReadOptions) -> tuple[FileSummary, NDArray[Any]]:
         record = read_record(path, reading)
         samples = record.samples
-        summary = FileSummary(reading, len(samples), record.sample_rate, float(np.abs(samples - samples.mean()).max()))
+        peaks = (float(np.abs(samples - centre).max()) for centre in (0, samples.mean()))
+        summary = FileSummary(reading, len(samples), record.sample_rate, *peaks)
         return summary, samples[:: 1 + len(samples) // SKETCH_LENGTH].copy()
 
     def training_examples(self, files: Files) -> Examples:
-        start = self.choices.start
-        settings = settings_for(self.files, files, self.options, start.manifest.waveform if start else None)
-        self.waveform = replace(settings, centred=self.tolerant, phase=self._phase())
+        start = self.choices.start.manifest.waveform if self.choices.start else None
+        settings = settings_for(self.files, files, self.options, start, centred=self.tolerant)
+        self.waveform = replace(settings, phase=self._phase(start))
         self._training_files = files
         self._regularised = self.preset == "default" and len(files) < FEW_FILES
         # With many files and no phase to go by, what limits the network is how far it gets in its few epochs.
@@ -143,8 +144,7 @@ class DecPDTraining(Architecture[FileSummary]):
         windows = np.stack([np.resize(piece, self.waveform.window) for piece in pieces])
         return windows, self._features(windows)
 
-    def _phase(self) -> Phase:
-        start = self.choices.start.manifest.waveform if self.choices.start else None
+    def _phase(self, start: WaveformSettings | None) -> Phase:
         inherited = start is not None and start.phase == "reference"
         return "reference" if self.options.get("phase_reference", inherited) else "any" if self.tolerant else "trigger"
 

@@ -35,17 +35,18 @@ class FileSummary(NamedTuple):
     length: int
     sample_rate: float | None
     peak: float
+    centred_peak: float = 0.0  # about the record's mean
 
 
 Files = Sequence[Labelled[FileSummary]]
 
 
 def settings_for(
-    files: Files, training: Files, options: Mapping[str, Any], start: WaveformSettings | None
+    files: Files, training: Files, options: Mapping[str, Any], start: WaveformSettings | None, centred: bool = False
 ) -> WaveformSettings:
     """Rate and window suit all `files`, and the scale is that of the `training` ones. The rest follows `start`."""
     rates = [file.content.sample_rate for file in files if file.content.sample_rate]
-    peaks = [file.content.peak for file in training if file.content.peak]
+    peaks = [peak for file in training if (peak := file.content.centred_peak if centred else file.content.peak)]
     if "resample" in options and not 0 < options["resample"] < math.inf:
         raise InputError(f"expected a rate above 0 Hz to resample to, found {options['resample']:g}")
     if len(rates) < len(files) and (rates or "resample" in options):
@@ -56,6 +57,7 @@ def settings_for(
     settings = replace(
         start or WaveformSettings(window=0, scale=1),
         scale=statistics.median(peaks),
+        centred=centred,
         sample_rate=options.get("resample") or (statistics.median_low(rates) if rates else None),
         **{name: options[name] for name in ("slice_length", "adaptive") if name in options},
     )

@@ -44,8 +44,13 @@ def test_the_window_suits_every_record(lengths, options, window):
 
 
 def test_rate_and_scale_are_the_usual_ones():
-    files = summaries([8000, 8000, 16_000, 8000], [1e6, 1e6, 2e6, None], [0.0, 2.0, 3.0, 900.0])
+    files = summaries([8000, 8000, 16_000, 8000], [1e6, 1e6, 2e6, 1e6], [0.0, 2.0, 3.0, 900.0])
     assert settings(files, {}, None) == WaveformSettings(8000, scale=3.0, sample_rate=1e6)
+
+
+def test_a_file_with_no_rate_among_others_is_refused():
+    with pytest.raises(InputError, match="--sample-rate"):
+        settings(summaries([8000, 8000], [1e6, None]), {}, None)
 
 
 def test_fine_tuning_keeps_the_filter_and_takes_the_rest_from_the_files():
