@@ -13,6 +13,8 @@ def features(window, settings):
     """The (slices, 36) features of one window, in float64."""
     samples = np.asarray(window, np.float64) / settings.scale
     band = adaptive_band(samples) if settings.adaptive else settings.band
+    if settings.centred:
+        samples -= samples[:: len(samples) // 1024 | 1].mean()
     slices = zero_phase(samples, band).reshape(-1, settings.slice_length)
     levels = percentiles(slices)
     mean = slices.mean(axis=1, keepdims=True)

@@ -85,6 +85,11 @@ def test_codes_are_calibrated_without_a_copy(gain):
     assert_agrees(as_codes(RECORD), gain=gain, offset=-128 * gain)
 
 
+@pytest.mark.parametrize("window", [RECORD + np.float32(500), as_codes(RECORD)])
+def test_a_centred_front_end_finds_the_offset_itself(window):
+    assert_agrees(window, WaveformSettings(SETTINGS.window, SETTINGS.scale, centred=True), gain=2.0, offset=7.0)
+
+
 @pytest.mark.parametrize(
     "window",
     [
