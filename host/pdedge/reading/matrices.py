@@ -10,7 +10,7 @@ from pdedge.reading.names import AMPLITUDE, words
 from pdedge.reading.options import ReadOptions
 from pdedge.reading.patterns import Matrix, PulseList, UnclearPatternError, from_decibels
 from pdedge.reading.phases import is_phase
-from pdedge.reading.pulses import in_decibels
+from pdedge.reading.pulses import in_decibels, magnitudes
 from pdedge.reading.tables import Table, Values
 from pdedge_device.pulses.pattern import Pulses
 
@@ -114,10 +114,20 @@ def _rows_are_alike(cells: Values) -> bool:
 
 
 def _lies_across(cells: Values) -> bool:
-    """Whether the rows look like phases: by their number, or as their totals repeat after half a cycle."""
-    rows, columns = cells.shape
-    by_number = (rows in _PHASE_STEPS or rows > columns < 64) and columns not in _PHASE_STEPS
-    return by_number or (_repeats(cells.sum(axis=1)) and not _repeats(cells.sum(axis=0)))
+    """Whether the rows look like phases: by their number, or by their totals, unless the columns do too."""
+    (rows, columns), down, across = cells.shape, cells.sum(axis=1), cells.sum(axis=0)
+    if columns not in _PHASE_STEPS and (rows in _PHASE_STEPS or rows > columns < 64):
+        return True
+    return not _repeats(across) and (_repeats(down) or (columns not in _PHASE_STEPS and _thins_out(across, down)))
+
+
+def _thins_out(across: Values, down: Values) -> bool:
+    """Most pulses are small, and noise comes at every phase. Whether that fits amplitudes across and phases down."""
+    if not 0 < down.sum() < np.inf:
+        return False
+    left, upper = (totals @ np.linspace(0, 1, len(totals)) / down.sum() for totals in (across, down))
+    bare, least = (min(map(np.sum, np.array_split(totals, 8))) / down.sum() for totals in (across, down))
+    return bool(left < upper and ((least > 0.004 and bare < least / 4) or (left < 0.2 and upper > 0.35)))
 
 
 def _repeats(totals: Values) -> bool:
@@ -125,14 +135,14 @@ def _repeats(totals: Values) -> bool:
     return bool(swing @ np.roll(swing, len(swing) // 2) > 0.5 * (swing @ swing))
 
 
-def _pulses(grid: Grid, decibels: bool) -> PulseList:
+def _pulses(grid: Grid, decibels: bool | None) -> PulseList:
     """A cell that is empty or 0 holds no pulse."""
     turned = _spans_a_cycle(grid.side) and not _spans_a_cycle(grid.top) and not _CYCLES.match(grid.corner)
     cells, phases = (grid.cells.T, grid.side) if turned else (grid.cells, grid.top)
     rows, columns = np.nonzero(np.nan_to_num(cells, posinf=0, neginf=0))
     within = np.random.default_rng(0).random(len(rows))
-    heights = from_decibels(cells[rows, columns]) if decibels else cells[rows, columns]
-    return PulseList(len(rows), Pulses(_start(phases) + (columns + within) / cells.shape[1] * 360, heights))
+    degrees = _start(phases) + (columns + within) / cells.shape[1] * 360
+    return PulseList(len(rows), Pulses(degrees, magnitudes(Pulses(degrees, cells[rows, columns]), decibels)))
 
 
 def _check_counts(counts: Values, header: tuple[str, ...]) -> None:

@@ -24,18 +24,22 @@ FREQUENCY = re.compile(r"\b(fr[eé][qc]\w*|[kmg]?hz|частота|频率)\b|^f$
 PHASE = re.compile(r"phase|angle|winkel|[aá]ngulo|相位|фаза|угол|\b(fase|deg\w*|phi|theta|rad(ians?)?|φ|θ)\b|^°$")
 VOLTAGE = re.compile(r"\b(ref\w*|sync|volts?|voltage|current|k?v|[abc]|l [123]|ch \d)\b")
 AMPLITUDE = re.compile(r"\b(amp|mag|charge|carga|ladung|peak|level|pegel|幅|амп|заряд|(q|pc|nc|mv|db[mvuμ]*)\b)")
-DECIBELS = re.compile(r"\b(d ?b ?[mvuμaw]* ?[vw]?|decibels?)\b")
+DECIBELS = re.compile(r"\b(d ?b ?([mvuμaw]* ?[vw]?|fs|p?c)|decibels?)\b")
+LINEAR = re.compile(r"\b([pn]c|[muμ]?v|volts?|ma)\b")
 COUNT = re.compile(
-    r"^((pulse|pd) )?(counts?|cnt|n|num|number|hits|occurrences|repetitions?|rate|weight|pulses|anzahl|häufigkeit|"
-    r"nombre|cantidad|次数)( (of|der|de) \w+| n)?( (pulses |counts |1 )?(per )?s)?$"
+    r"^((pulse|pd|event|hit|repetition|n|h|num|no|no of) )?"
+    r"(counts?|cnt|n|num|number|hits|occurrences|repetitions?|rate|weight|pulses|events|qty|quantity|density|anzahl|"
+    r"häufigkeit|nombre|cantidad|次数)( (of|der|de) \w+| n| impulse)?( (pulses |counts |1 )?(per )?s| pps)?$"
 )
 CHANNEL = re.compile(
-    r"^(pd |input )?(ch|chan|channel|kanal|canal|voie|sensor|input|conductor|通道|канал)"
+    r"^(pd |input )?(ch|chan|channel|kanal|canal|voie|sensor|input|conductor|coupler|detector|port|通道|канал)"
     r"( (id|no|nr|num\w*|name|index|type))?$"
 )
 CHANNEL_NAME = re.compile(r"^(ch|channel|c|ai) \w\b")
 STEPS = re.compile(r"\b(bins?|index|idx|windows?|slots?|steps?|samples?)\b")
 
+_SCALED = re.compile(r"[(\[] *[x×*]? *(1e|10+(\b|[^\W\d])|0[.,]0*1|pi\b|π)", re.IGNORECASE)  # (0.1°), [10^-3 s]
+_OF_A_CYCLE = re.compile(r"\b(of|in|within) (\w+ )?cycle\b")
 _BRACKETS = re.compile(r"[(\[].*?[)\]]")
 _CHANNEL_NUMBER = re.compile(r"\b(?:ch|chan|channel|c|kanal|canal|voie) (\d+)\b")
 _LAST_NUMBER = re.compile(r".*\b(\d\d?)\b(?! ([kmg] ?)?(hz|ohm)| [km] ?v)")
@@ -48,7 +52,9 @@ def words(name: str) -> str:
 
 
 def unit_in(name: str, units: dict[str, float]) -> float | None:
-    return next((units[word] for word in reversed(words(name).split()) if word in units), None)
+    """None too for a multiple of a unit, which is then asked about."""
+    said = [] if _SCALED.search(name) else _OF_A_CYCLE.sub("", words(name)).split()
+    return next((units[word] for word in reversed(said) if word in units), None)
 
 
 def is_time(name: str) -> bool:

@@ -11,6 +11,7 @@ from pdedge.reading.patterns import UnclearPatternError
 from pdedge.reading.tables import Column, Values
 
 _ODD_UNIT = re.compile(r"[(\[](?!.*(360|180))(\w+|.*\d.*)[)\]]")  # such as (gon) or [0..255]
+_OTHER_CYCLES = (0, 1), (0, 6.284), (-3.142, 3.142), (0, 20), (0, 100)  # in turns, radians, milliseconds and percent
 
 
 def is_phase(name: str) -> bool:
@@ -40,10 +41,13 @@ def _by_values(pair: list[Column], reading: ReadOptions, told: bool) -> Column |
     signed = (low >= -180) & (high <= 180) & (high - low > 180)
     degrees = signed | ((low >= 0) & (high > 10) & (high <= 360))
     radians = (low >= 0) & (high > 6) & (high <= 2 * np.pi)
+    # The phase usually comes first, so a first column that suits another unit is not passed over lightly.
+    rival = any(0.7 < high[0] / top <= 1 and low[0] >= bottom for bottom, top in _OTHER_CYCLES)
     reach, sized = np.where(signed, high - low, high), [column.says(names.AMPLITUDE) for column in pair]
     for one, other in (0, 1), (1, 0):
         outreaches = (reach[one] > 180 and reach[other] <= 100) or (reach[one] > 350 and reach[other] <= 300)
-        alone = degrees[one] and not radians[other] and (outreaches or not degrees[other])
+        doubted = reading.phase_unit is None and (radians[other] or (one and rival and reach[one] <= 350))
+        alone = degrees[one] and not doubted and (outreaches or not degrees[other])
         by_name = sized[other] and (told or degrees[one])
         if not sized[one] and (by_name or (alone and reading.phase_unit in (None, "deg"))):
             return pair[one]
@@ -65,17 +69,28 @@ def _is_wave(values: Values) -> bool:
 
 
 def in_degrees(phase: Column, reading: ReadOptions) -> Values:
-    """Without a unit, phases that pass 100 are degrees: radians, percent and milliseconds never do."""
+    """Without a unit, phases that pass 100 are degrees or steps: radians, percent and milliseconds never do."""
     unit = phase.name if reading.phase_unit is None else str(reading.phase_unit)
     if seconds := names.unit_in(unit, names.SECONDS):
         if reading.mains_frequency is None:
             raise UnclearPatternError(f"expected an angle, found times in {unit!r}; state the frequency with --mains")
         return phase.values * (seconds * reading.mains_frequency * 360) % 360
     cycle = float(unit) if reading.phase_unit and unit.isdecimal() else names.unit_in(unit, names.CYCLE)
-    largest = np.abs(np.nan_to_num(phase.values)).max()
-    if cycle is None and (largest <= 100 or names.is_time(unit) or phase.says(names.STEPS) or _ODD_UNIT.search(unit)):
+    finite = phase.values[np.isfinite(phase.values)]
+    largest = np.abs(finite).max(initial=0)
+    odd_name = names.is_time(unit) or phase.says(names.STEPS) or _ODD_UNIT.search(unit)
+    if cycle is None and (largest <= 100 or odd_name or _are_steps(finite)):
         raise UnclearPatternError(
             f"expected phases in a stated unit, found values up to {largest:g}, which may not be degrees; "
             "state --phase-unit: deg, rad, percent, cycles, ms, or the steps to a cycle"
         )
     return phase.values * (360 / (cycle or 360))
+
+
+def _are_steps(phases: Values) -> bool:
+    """Whether they span over 360, or are whole numbers that fill a shorter cycle or repeat after half of it."""
+    cycle = next((steps for steps in (128, 200, 256) if phases.max() <= steps), None)
+    if cycle is None or phases.min() < 0 or (phases % 1).any():
+        return bool(np.ptp(phases) > 361)
+    in_steps, in_360 = (abs(np.exp(4j * np.pi * phases / whole).mean()) for whole in (cycle, 360))
+    return bool(np.ptp(phases) > 0.95 * cycle or in_steps > in_360)

@@ -16,7 +16,9 @@ from pdedge_device.errors import InputError
 from pdedge_device.pulses.pattern import Pulses
 
 _MOST_DOTS = 1_000_000  # that stand for a list with counts
-_UNIT_NOTE = re.compile(r"\W*(amplitude.?)?(unit|einheit)", re.IGNORECASE)
+_UNIT_NOTE = re.compile(r"^((amplitude|level|y) )?(unit|einheit)|^(all )?(amplitude|level|magnitude)s? (are )?(in )?db")
+_PLAINLY_PD = re.compile(r"^pd( v)?$")
+_TEST_VOLTAGE = re.compile(r"\bkv\b")
 
 Rows = NDArray[np.bool_]
 
@@ -39,15 +41,31 @@ def as_pulses(table: Table, reading: ReadOptions) -> PulseList | None:
     degrees, heights = in_degrees(phase, reading)[rows], amplitude.values[rows]
     weights = counts[0].values[rows] if counts else np.ones(len(degrees))
     _check_rows(degrees, heights, weights)
-    heights = from_decibels(heights) if in_decibels(amplitude.name, table, reading) else heights
+    heights = magnitudes(Pulses(degrees, heights), in_decibels(amplitude.name, table, reading))
     dots = in_proportion(weights, _MOST_DOTS) if counts else slice(None)
     return PulseList(round(weights.sum()), Pulses(degrees[dots], heights[dots]))
 
 
-def in_decibels(heading: str, table: Table, reading: ReadOptions) -> bool:
+def in_decibels(heading: str, table: Table, reading: ReadOptions) -> bool | None:
+    """None if nothing states the unit."""
     if reading.amplitude_unit:
         return reading.amplitude_unit == "db"
-    return any(names.DECIBELS.search(names.words(text)) for text in [heading, *filter(_UNIT_NOTE.match, table.notes)])
+    said = [names.words(heading), *filter(_UNIT_NOTE.match, map(names.words, table.notes))]
+    if any(map(names.DECIBELS.search, said)):
+        return True
+    return False if any(map(names.LINEAR.search, said)) else None
+
+
+def magnitudes(pulses: Pulses, decibels: bool | None) -> Values:
+    """Pulses change sign with the half cycle, so those that are well below 0 in both may be levels in dBm."""
+    heights = pulses.amplitude
+    like_dbm = len(heights) and heights.min() > -150 and heights.max() < 0 and np.median(heights) < -10
+    if decibels is None and like_dbm and abs(np.exp(1j * np.radians(pulses.phase)).mean()) < 0.8:
+        raise UnclearPatternError(
+            f"expected amplitudes in a stated unit, found {heights.min():g} to {heights.max():g}, which may be dBm; "
+            "state --amplitude-unit db or linear"
+        )
+    return from_decibels(heights) if decibels else heights
 
 
 def _without(columns: list[Column], unwanted: list[Column]) -> list[Column]:
@@ -63,7 +81,8 @@ def _names_channels(column: Column) -> bool:
 
 def _amplitude(columns: list[Column], wanted: str | int | None) -> tuple[Column, Rows]:
     """With a column for each channel, a pulse that one of them missed leaves its cell empty."""
-    columns = [column for column in columns if column.says(names.AMPLITUDE)] or columns
+    columns = [column for column in columns if not column.says(_TEST_VOLTAGE)] or columns
+    columns = [column for column in columns if column.says(names.AMPLITUDE) or column.says(_PLAINLY_PD)] or columns
     if len(columns) == 1:
         return columns[0], np.ones(len(columns[0].values), bool)
     chosen = columns[_choose([column.name for column in columns], wanted, "one column of amplitudes")]

@@ -44,6 +44,8 @@ def assert_asks(path, option):
         ("Phase [%],Amplitude", 100),
         ("phase,amplitude\n%,mV", 100),
         ("Phase (cycles),Amplitude", 1),
+        ("Phase (% of cycle),Amplitude", 100),
+        ("Phase in cycle,Amplitude", 360),
         ("Phasenwinkel in Grad,Ladung in pC", 360),
         ("Ángulo,Carga", 360),
         ("相位,幅值", 360),
@@ -65,6 +67,9 @@ def test_a_stated_unit_of_phase_is_honoured(table, header, cycle):
         ("Phase (gon),Q", 400, 400),
         ("Phase [0..255],Q", 256, "256"),
         ("", 100, "percent"),
+        ("phase,amplitude", 512, 512),
+        ("Phase (pi rad),Q", 2, 2),
+        ("Phase (0.1°),Q", 3600, 3600),
     ],
 )
 def test_a_doubtful_unit_of_phase_is_asked_for(table, header, cycle, unit):
@@ -97,6 +102,9 @@ def test_pulses_with_time_stamps_are_folded(table):
         ("phase,amplitudeDb", 0),
         ("phase,amplitude\ndeg,dBm", -60),
         ("Unit: dBm\nphase,amplitude", -60),
+        ("All levels in dBµV\nphase,amplitude", 40),
+        ("phase,amplitude (dBpC)", 20),
+        ("phase,amplitude\ndeg,dBFS", -9),
     ],
 )
 def test_decibels_become_magnitudes(table, header, offset):
@@ -104,10 +112,38 @@ def test_decibels_become_magnitudes(table, header, offset):
 
 
 def test_decibels_that_the_file_does_not_state(table):
-    assert_draws(table("", PHASE, 20 * np.log10(SIZE) - 60), amplitude_unit="db")
+    levels = 20 * np.log10(SIZE) - 60
+    assert_asks(table("phase,amplitude", PHASE, levels), "--amplitude-unit")
+    assert_draws(table("", PHASE, levels), amplitude_unit="db")
+    assert_draws(table("phase,amplitude (mV)", PHASE, levels), size=levels)
+    assert_draws(table("phase,amplitude", corona := 250 + PHASE / 9, levels), corona, levels)
 
 
-@pytest.mark.parametrize("name", ["count", "N", "Anzahl", "Number of pulses", "pulse_count", "hits"])
+@pytest.mark.parametrize("steps", [128, 200, 256])
+def test_whole_steps_are_told_from_whole_degrees(table, steps):
+    clouds = 40 + PHASE % 30 + 180 * FIRST
+    for phase in clouds, np.linspace(0, 359, 600):
+        assert_asks(table("phase,amplitude", phase * steps // 360, SIZE), "--phase-unit")
+    for phase in clouds.round(), 200 + PHASE // 7, 80 + PHASE // 9:
+        assert_draws(table("phase,amplitude", phase, SIZE), phase)
+
+
+@pytest.mark.parametrize(
+    "phase", [np.radians(PHASE - 180), np.radians(250 + PHASE / 9), PHASE / 360, PHASE / 18, PHASE / 3.6]
+)
+def test_amplitudes_are_not_taken_for_the_degrees_of_a_headerless_list(table, phase):
+    assert_asks(table("", phase, SIZE / SIZE.max() * 200), "--phase-unit")
+
+
+def test_a_headerless_list_may_be_said_to_hold_degrees_second(table):
+    assert_draws(table("", SIZE / SIZE.max(), corona := 250 + PHASE / 9), corona, phase_unit="deg")
+
+
+def test_the_test_voltage_is_no_amplitude(table):
+    assert_draws(table("Phase,PD,Level (kV)", PHASE, SIZE, 10 + SIZE[::-1]))
+
+
+@pytest.mark.parametrize("name", ["count", "N", "Anzahl", "Number of pulses", "n_pulses", "No. of pulses", "events"])
 def test_a_column_of_counts(cli, table, tmp_path, name):
     counts = np.arange(600) % 11
     path = table(f"phase,amplitude,{name}", PHASE, SIZE, counts)
@@ -185,6 +221,10 @@ def test_a_bare_matrix_whose_rows_could_be_phases_is_asked_about(table):
     plain = read_pattern(table("", COUNTS))
     assert_asks(table("", COUNTS.T), "--kind")
     assert_asks(table("", np.histogram2d(PHASE, SIZE, 64, [[0, 360], [0, 3]])[0]), "--kind")
+    over_noise = np.random.default_rng(0).poisson(3, (64, 64)) * (np.arange(64) < 6)[:, None]
+    over_noise[20:30, 44:52] = 9
+    assert read(table("", over_noise)).count == over_noise.sum()
+    assert_asks(table("", over_noise.T), "--kind")
     assert_asks(table("", np.arange(16) * 22.5, COUNTS), "--kind")
     assert np.array_equal(read_pattern(table("", COUNTS.T), ReadOptions(kind="transposed-matrix")), plain)
 
