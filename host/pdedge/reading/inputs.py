@@ -22,6 +22,7 @@ from pdedge.reading.rates import rate_in_notes
 from pdedge.reading.tables import Table, parse_table
 from pdedge.reading.waveforms import SUFFIXES, Record, as_record, fit_record, read_record
 from pdedge.reading.waveforms.formats import read_npy, read_text, reader_for, unread_format
+from pdedge.reading.waveforms.variables import VariableReader, table_of
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
 from pdedge_device.manifest import Kind, Manifest, WaveformSettings
@@ -49,6 +50,10 @@ def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
         reader = reader_for(path, file, reading)
         if reader is None:
             return _unnamed_image(path, file)
+        if isinstance(reader, VariableReader) and reading.kind not in (None, "waveform"):
+            with parsed_as(path.suffix[1:].upper()):
+                table = table_of(*reader.load(file), reading.channel)
+            return _in_table(table, reading)
         if reading.kind == "waveform" or reader not in (read_text, read_npy):
             return None
         if reader is read_npy:
@@ -70,6 +75,9 @@ def _in_array(path: Path, reading: ReadOptions) -> Pattern | None:
     """Bytes, booleans and three axes are an image. Other numbers are read like a table."""
     with parsed_as("NPY"):
         values = np.lib.format.open_memmap(path, "r")
+    if (fields := values.dtype.names) and any(map(is_phase, fields)):
+        check_size(values.size * len(fields))
+        return _in_table(table_of({"": values}, {}), reading)
     if values.squeeze().ndim < 2 or values.dtype.kind not in "biuf":
         return None
     check_size(values.size)

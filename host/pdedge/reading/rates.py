@@ -20,11 +20,14 @@ _NOTE = re.compile(
     r"|(?:sampl(?:e|ing)|horiz\w*|time) ?(?:interval|period|step|increment|resolution)|abtastintervall|hresolution"
     r"|(?<![/\w])(?:[tx] ?(?:increment|incr?|interval|delta)|delta ?[tx]|[dδ]t|wf increment)"
     r"|(?:^|(?<=[.,;]))\W*(?:increment|interval))"
-    r" *(?:in |/)?[(\[]?(?P<before>[^\W\d]*(?:/s)?)[)\]]?[\s:=,;]*\+?"
+    r" *(?:in |/ ?)?[(\[]?(?P<before>[^\W\d]*(?:/s)?)[)\]]?[\s:=,;]*\+?"
     r"(?:(?P<grouped>\d{1,3}(?:(?:[ '’]\d{3})+|(?:,\d{3}){2,}|(?:\.\d{3}){2,}))(?:[.,]0+)?(?!\d)"
     r"|(?P<value>\d+(?:\.\d*|,\d+)?(?:e[-+]?\d+)?))"
     r"(?: *[(\[]?(?P<after>[^\W\d][\w/]*+)(?! *[:=])|[\s,;]+[(\[]?(?P<next_cell>[\w/]+))?"
 )
+_TIME_UNIT = re.compile(r"^(?:time|horizontal|horiz|(?:wf )?x(?: axis)?) ?units?(?: string)? (\w+)")
+_POWER_OF_TEN = re.compile(r"(?<=\d) ?[x×*·] ?10\^(?=[-−+]?\d)")
+_LIMIT = re.compile(r"\b(max|min)(imum)?\W* \w+( rate)?")  # what an instrument can do is not what it did
 _SEGMENTS = re.compile(r"(?:^|\W)(?:(?:num)?segments|segment count|fastframe count)\W+(\d+)", re.IGNORECASE)
 
 
@@ -55,8 +58,25 @@ def rate_in_notes(notes: Sequence[str]) -> float | None:
     for text in notes:
         if (segments := _SEGMENTS.search(text)) and int(segments[1]) > 1:
             raise segments_error(int(segments[1]))
-    plain = (unicodedata.normalize("NFKC", text[:500]).lower().replace("_", " ").replace('"', "") for text in notes)
-    return next(filter(None, (_rate_noted(note) for text in plain for note in _NOTE.finditer(text))), None)
+    found, unit = (note for text in notes for note in _NOTE.finditer(_plain(text))), time_unit_in(notes)
+    return next(filter(None, (_rate_noted(note, unit or "s") for note in found)), None)
+
+
+def time_unit_in(notes: Sequence[str]) -> str | None:
+    """From a note such as `Horizontal Units,ms`."""
+    found = (_TIME_UNIT.match(words(text[:500])) for text in notes)
+    return next((note[1] for note in found if note and note[1] in SECONDS), None)
+
+
+def with_time_unit(name: str, unit: str | None) -> str:
+    """The name of a time that gives no unit gains the one that is stated apart from it."""
+    bare = not TIME.sub("", words(name.rpartition(".")[2])) or words(name) == "x"
+    return f"{name} ({unit})" if unit and name and bare else name
+
+
+def _plain(note: str) -> str:
+    text = unicodedata.normalize("NFKC", note[:500]).lower().replace("_", " ").replace('"', "")
+    return _LIMIT.sub("", _POWER_OF_TEN.sub("e", text).replace("−", "-"))
 
 
 def segments_error(count: int | str) -> InputError:
@@ -68,7 +88,7 @@ def rounded_rate(value: float) -> float | None:
     return float(f"{value:.7g}") if 0 < value < math.inf else None
 
 
-def _rate_noted(note: re.Match[str]) -> float | None:
+def _rate_noted(note: re.Match[str], time_unit: str) -> float | None:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", note["value"] or ""):  # 1,250 has two readings, so it is left unread
         return None
     value = float(note["value"].replace(",", ".") if note["value"] else re.sub(r"\D", "", note["grouped"]))
@@ -77,7 +97,7 @@ def _rate_noted(note: re.Match[str]) -> float | None:
     if note["rate"]:
         hertz = _HERTZ.fullmatch(unit)
         return rounded_rate(value * _RATE_PREFIXES[hertz[1]]) if hertz else None
-    seconds = value * SECONDS.get(unit or "s", 0)
+    seconds = value * SECONDS.get(unit or time_unit, 0)
     return rounded_rate(1 / seconds) if seconds else None
 
 

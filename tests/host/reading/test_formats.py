@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
-from scipy.io import wavfile
+from scipy.io import savemat, wavfile
 
 from pdedge.reading import files, workbooks
 from pdedge.reading.folders import find_inputs
@@ -218,3 +218,35 @@ def test_real_segments_and_pairs_of_files(real_data, tmp_path):
     assert [path.name for path in find_inputs([real_data / "scope-files"]) if "rtp" in path.name] == ["rs_rtp_02.bin"]
     with pytest.raises(InputError, match=r"expected rs_rtp_02\.bin beside"):
         read(shutil.copy(real_data / "scope-files/rs_rtp_02.Wfm.bin", tmp_path), ReadOptions(raw_type="float32"))
+
+
+def test_a_unit_that_is_stored_apart_is_honoured(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["t"], file["pd"] = np.arange(500) / 2000, SIGNAL
+        file["t"].attrs["units"] = np.bytes_("ms")
+    savemat(tmp_path / "a.mat", {"pd": SIGNAL, "fs": 2, "fs_unit": "MHz"})
+    tdms(tmp_path / "a.tdms", pd=(SIGNAL, {"wf_increment": 0.5, "wf_xunit_string": "µs"}))
+    for name in "a.h5", "a.mat", "a.tdms":
+        assert_is_the_signal(tmp_path / name)
+
+
+def test_variables_may_be_pulses(tmp_path):
+    phase = np.random.default_rng(0).uniform(0, 360, 500)
+    savemat(tmp_path / "a.mat", {"pd": {"phase": np.radians(phase), "phase_unit": "rad", "q": SIGNAL}})
+    np.save(tmp_path / "a.npy", np.rec.fromarrays([SIGNAL, phase], names="amplitude,phase"))
+    with pytest.raises(InputError, match="--kind pulses"):
+        read(tmp_path / "a.mat", ReadOptions("q"))
+    for found in read(tmp_path / "a.mat", ReadOptions(kind="pulses")), read(tmp_path / "a.npy"):
+        np.testing.assert_allclose([found.dots.phase, found.dots.amplitude], [phase, SIGNAL])
+
+
+def test_a_variable_may_be_a_matrix(tmp_path):
+    counts = np.random.default_rng(0).poisson(1, (70, 128))
+    np.savez(tmp_path / "a.npz", counts=counts, other=counts[::-1])
+    with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as file:
+        file["counts"] = counts.T
+        file["counts"].attrs["MATLAB_class"] = np.bytes_("double")
+    with (tmp_path / "a.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    for name in "a.npz", "a.mat":
+        assert np.array_equal(read(tmp_path / name, ReadOptions("counts", kind="matrix")).counts, counts)

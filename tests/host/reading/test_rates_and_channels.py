@@ -49,6 +49,8 @@ def assert_is_the_signal(path, rate=RATE, **options):
         ("Time,Channel A\n(us),(mV)", 1e6),
         ("Time,CH1\nµs,mV", 1e6),
         ("Sample rate: 12 MHz\nTime,CH1", 1e6),
+        ("Time unit: ms\nTime,CH1", 1e3),
+        ("Horizontal Units,µs\nX,CH1", 1e6),
     ],
 )
 def test_a_time_column_gives_the_rate(table, header, unit):
@@ -75,6 +77,11 @@ def test_a_time_column_gives_the_rate(table, header, unit):
         "Sample rate: 12000000, 8 bit",
         "Sample rate,12000000,Record length,600",
         "Rate: 12 Msps",
+        "Sample rate / MHz: 12",
+        "Sample rate: 1.2*10^7",
+        "Sample rate: 1.2 × 10^7 Hz",
+        "Max. sample rate: 1 GS/s\nSample rate: 12 MS/s",
+        "Sample Interval,83.3333\nHorizontal Units,ns",
         "CH4V,t0 = 0s, tInc = 8.333333e-08,",
         "dt = 83.3333 ns",
         "Δt: 83.3333ns",
@@ -161,3 +168,9 @@ def test_a_spectrum_is_refused(table, header):
 def test_segments_in_a_table_are_not_one_record(table):
     with pytest.raises(InputError, match="found 2 segments"):
         read(table("Segments,2,SegmentSize,300\nAmpl", SIGNAL), ReadOptions(sample_rate=RATE))
+
+
+@pytest.mark.parametrize("name", ["Time [10^-3 s]", "Time (x1e-3 s)"])
+def test_a_multiple_of_a_unit_is_not_taken_for_the_unit(table, name):
+    with pytest.raises(InputError, match="--sample-rate"):
+        read(table(f"{name},CH1", TIMES * 1e3, SIGNAL))

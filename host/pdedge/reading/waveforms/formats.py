@@ -9,10 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pdedge.reading.axes import climbs
 from pdedge.reading.files import MOST_VALUES, check_length, check_size, head_of
 from pdedge.reading.options import ReadOptions
-from pdedge.reading.rates import rate_in_notes
-from pdedge.reading.tables import Table, parse_table
+from pdedge.reading.rates import rate_in_notes, time_unit_in, with_time_unit
+from pdedge.reading.tables import parse_table
 from pdedge.reading.text import TABLE_SUFFIXES, spells_numbers
 from pdedge.reading.waveforms.record import Channel, channels_of
 from pdedge.reading.waveforms.scopes import is_scope_file, read_scope
@@ -25,15 +26,15 @@ _MOST_WAV_BYTES = 4 * MOST_VALUES
 _warning_filters = threading.Lock()  # all threads share them, and one that ends its block puts back the old ones
 
 
-def table_channels(table: Table) -> list[Channel]:
-    rate = rate_in_notes(table.notes)
-    if table.columns and len(table.values) > 1:
-        return [Channel(name, values, rate) for name, values in zip(table.columns, table.values.T, strict=True)]
-    return channels_of(table.values, rate=rate)
-
-
 def read_text(file: BinaryIO, reading: ReadOptions) -> list[Channel]:
-    return table_channels(parse_table(file, reading.sheet))
+    table = parse_table(file, reading.sheet)
+    rate, unit = rate_in_notes(table.notes), time_unit_in(table.notes)
+    if table.columns and len(table.values) > 1:
+        return [
+            Channel(with_time_unit(name, unit) if unit and climbs(values) else name, values, rate)
+            for name, values in table.split()
+        ]
+    return channels_of(table.values, rate=rate)
 
 
 def read_npy(file: BinaryIO, reading: ReadOptions) -> list[Channel]:
