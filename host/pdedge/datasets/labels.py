@@ -22,6 +22,7 @@ _LABEL = re.compile(
     r"((pd|defect|fault|discharge|true|class) )?"
     r"(labels?|class|category|defect|fault|type|target|diagnosis|klasse|classe|clase)( name| id)?"
 )
+_OF_DISCHARGE = re.compile(r"\b(pd|defect|fault|discharge)\b")
 _SOURCE = re.compile(
     r"(test )?(source|group|machine|specimen|run|sample|object|asset|unit|device|site|session|experiment|batch|"
     r"generator|motor|transformer|cable|prüfling|probe|quelle)( (id|name|no|nr|number))?"
@@ -107,6 +108,8 @@ def _label(columns: list[Column], reading: ReadOptions) -> Column:
         or [column for column in columns if _LABEL.fullmatch(words(column.name))]
         or (unclaimed if sure else [])
     )
+    if [words(column.name) for column in labels] == ["type"]:  # of anything, such as the sensor
+        labels += [column for column in unclaimed if _OF_DISCHARGE.search(words(column.name))]
     alike = all(_LABEL.fullmatch(words(other.name)) and _same_groups(labels[0], other) for other in labels)
     if not labels or (len(labels) > 1 and not alike):
         found = f"{len(labels or columns)} that could be ({', '.join(map(str, (labels or columns)[:8]))})"

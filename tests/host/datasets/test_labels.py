@@ -57,7 +57,15 @@ def test_any_other_column_that_groups_them_is_asked_about(labels, header):
 
 
 @pytest.mark.parametrize(
-    "header", ["file,PD source,sensor type", "file,source,sensor type", "file,class,type", "file,origin,kind", ""]
+    "header",
+    [
+        "file,PD source,sensor type",
+        "file,source,sensor type",
+        "file,class,type",
+        "file,PD source,type",
+        "file,origin,kind",
+        "",
+    ],
 )
 def test_the_label_is_never_guessed(labels, header):
     with pytest.raises(InputError, match="--label-column"):
