@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pdedge.drawing.period import LEAST_CYCLES, cycle_starts
+from pdedge.drawing.period import LEAST_CYCLES, cycle_starts, suits_60_hz
+from pdedge_device.errors import InputError
 from pdedge_device.pulses.mains import USUAL_FREQUENCY
 
 Edges = NDArray[np.float64]
@@ -14,6 +15,7 @@ MainsSource = Literal["stated", "sync", "pulses"]
 
 _NO_ZERO = "phase counts from the first sample; --sync-channel gives the mains' own zero"
 _SMEAR = 10  # degrees
+_ONE_CYCLE = 1.1  # cycles, within which too few pulses recur to favour any frequency
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,17 @@ def find_mains(peaks: NDArray[np.int64], count: int, rate: float, sync: Edges | 
         return Mains(sync, rate / period_of(sync), "sync")
     if (starts := cycle_starts(peaks / rate, count / rate)) is not None:
         return Mains(starts * rate, 1 / period_of(starts), "pulses", (_NO_ZERO,))
-    short = count / rate * USUAL_FREQUENCY < LEAST_CYCLES + 1
+    seconds = count / rate
+    if seconds * USUAL_FREQUENCY > _ONE_CYCLE and suits_60_hz(peaks / rate):
+        raise InputError(
+            "expected pulses that show the mains frequency, found only that they suit 60 Hz better than 50; "
+            "state --mains or --sync-channel"
+        )
+    taken = 60 if abs(seconds * 60 - 1) < 0.01 else USUAL_FREQUENCY  # a record is often set to one cycle
+    short = seconds * USUAL_FREQUENCY < LEAST_CYCLES + 1
     reason = "the record is too short to show the mains frequency" if short else "the pulses show no mains frequency"
-    note = f"{reason}, so it is drawn as if at {USUAL_FREQUENCY:g} Hz; --mains or --sync-channel gives it"
-    return Mains(_even(0, rate / USUAL_FREQUENCY, count), notes=(note, _NO_ZERO))
+    note = f"{reason}, so it is drawn as if at {taken:g} Hz; --mains or --sync-channel gives it"
+    return Mains(_even(0, rate / taken, count), notes=(note, _NO_ZERO))
 
 
 def mains_without_rate(count: int, sync: Edges | None, stated: float | None) -> Mains:

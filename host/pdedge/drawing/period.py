@@ -49,6 +49,14 @@ def cycle_starts(times: Values, seconds: float) -> Values | None:
     return None if line is None else _followed(times, seconds, line)
 
 
+def suits_60_hz(times: Values) -> bool:
+    """Whether the pulses fold more tightly on it than on 50 Hz. This is a doubt, too weak to be a measurement."""
+    if not len(times):
+        return False
+    at_50, at_60 = (sum(_power(_busiest(times), k * hertz) for k in range(1, 5)) for hertz in (50, 60))
+    return at_60 > max(1.25 * at_50, _CLEAR)
+
+
 def _busiest(times: Values) -> Values:
     """The stretch with most pulses, from its own start, and thinned by chance so that no period is added."""
     ends = times.searchsorted(times + _SEARCHED)

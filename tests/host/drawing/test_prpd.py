@@ -8,6 +8,7 @@ from scipy.io import wavfile
 import pdedge
 from pdedge.drawing.waveform import fold_record
 from pdedge.reading.waveforms import Record
+from pdedge_device.errors import InputError
 
 RATE = 1_000_000
 
@@ -106,3 +107,18 @@ def test_real_records_of_one_cycle_claim_no_more_than_they_show(real_data, tmp_p
     pattern = pdedge.prpd(path, tmp_path / "out.png", reading=reading)
     assert pattern.pulses == pytest.approx(2050, rel=0.02)
     assert (pattern.samples, pattern.mains_frequency, pattern.activity.recurring) == (800_000, None, None)
+
+
+@pytest.mark.parametrize("cycles", [2, 3])
+def test_pulses_that_speak_against_50_hz_are_not_folded_on_it(cycles):
+    with pytest.raises(InputError, match="suit 60 Hz.*--mains"):
+        fold_record(Record(corona(60, (cycles + 0.01) / 60), RATE), pdedge.DetectorSettings(), None)
+
+
+@pytest.mark.parametrize(("hertz", "cycles"), [(50, 2), (50, 3), (60, 1)])
+def test_a_short_record_is_drawn_if_nothing_speaks_against_it(hertz, cycles):
+    pulses, pattern = fold_record(
+        Record(corona(hertz, (cycles + 0.001) / hertz), RATE), pdedge.DetectorSettings(), None
+    )
+    assert (pulses.phase.min(), pulses.phase.max()) == pytest.approx((250, 290), abs=1)
+    assert (pattern.mains_frequency, f"as if at {hertz} Hz" in pattern.notes[0]) == (None, True)
