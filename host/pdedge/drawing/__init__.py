@@ -34,8 +34,8 @@ def prpd(
         raise InputError(f"expected a charge above 0 pC, found {picocoulombs:g}")
     content, detector = read(file, reading), detector or DetectorSettings()
     if isinstance(content, Record):
-        mains = reading.mains_frequency or detector.mains_frequency
-        pulses, pattern = fold_record(content, replace(detector, mains_frequency=mains), picocoulombs)
+        detector = replace(detector, mains_frequency=reading.mains_frequency or detector.mains_frequency)
+        pulses, pattern = fold_record(content, detector, picocoulombs, reading.trigger_phase)
         content = PulseList(len(pulses), pulses)
     elif isinstance(content, np.ndarray):
         raise InputError(f"{file}: expected a pulse list, a count matrix or a waveform, found an image; classify it")

@@ -1,6 +1,6 @@
 """The mains cycles on which a record's pulses are folded, and how they are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from pdedge_device.pulses.mains import USUAL_FREQUENCY
 Edges = NDArray[np.float64]
 MainsSource = Literal["stated", "sync", "pulses"]
 
-_NO_ZERO = "phase counts from the first sample; --sync-channel gives the mains' own zero"
+_NO_ZERO = "phase counts from the first sample; --sync-channel or --trigger-phase gives the mains' own zero"
 _SMEAR = 10  # degrees
 _ONE_CYCLE = 1.1  # cycles, within which too few pulses recur to favour any frequency
 
@@ -24,9 +24,14 @@ class Mains:
     frequency: float | None = None  # None unless it was stated or measured
     source: MainsSource | None = None
     notes: tuple[str, ...] = ()
+    start: float = 0.0  # the phase at each edge, in degrees
+
+    def triggered_at(self, degrees: float) -> "Mains":
+        """For cycles that were counted from the first sample."""
+        return replace(self, start=degrees, notes=tuple(note for note in self.notes if note != _NO_ZERO))
 
     def degrees(self, samples: NDArray[np.int64]) -> NDArray[np.float64]:
-        return 360 * (np.interp(samples, self.edges, np.arange(len(self.edges))) % 1)
+        return 360 * ((np.interp(samples, self.edges, np.arange(len(self.edges))) + self.start / 360) % 1)
 
 
 def period_of(edges: Edges) -> float:

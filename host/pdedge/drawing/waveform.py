@@ -27,7 +27,9 @@ class Pattern:
     kept: Path | None = None  # now holds the file that was at the output
 
 
-def fold_record(record: Record, settings: DetectorSettings, picocoulombs: float | None) -> tuple[Pulses, Pattern]:
+def fold_record(
+    record: Record, settings: DetectorSettings, picocoulombs: float | None, trigger_phase: float | None = None
+) -> tuple[Pulses, Pattern]:
     count, stated = len(record.samples), settings.mains_frequency
     sync = None if record.sync is None else mains_edges(record.sync, record.sample_rate)
     nominal = stated or USUAL_FREQUENCY
@@ -39,6 +41,8 @@ def fold_record(record: Record, settings: DetectorSettings, picocoulombs: float 
     peaks, amplitudes = find_pulses(record.samples, rate, settings)
     timed = record.sample_rate is not None
     mains = find_mains(peaks, count, rate, sync, stated) if timed else mains_without_rate(count, sync, stated)
+    if sync is None and trigger_phase is not None:
+        mains = mains.triggered_at(trigger_phase)
     phase = mains.degrees(peaks)
     free = outside_gates(phase, settings.gates)
     pulses = Pulses(phase[free], amplitudes[free])

@@ -58,6 +58,12 @@ def test_stated_values_win(draw):
     assert result["pulses"] >= 2 * 360
 
 
+def test_a_late_trigger_is_made_up_for(draw):
+    result, span = draw(corona(50, 0.2)[5000:], "--trigger-phase", 90)
+    assert span == pytest.approx((250, 290), abs=3)
+    assert "first sample" not in str(result["notes"])
+
+
 def test_gates_apply_to_the_measured_phase(draw):
     assert draw(corona(60, 0.3), "--gate", 240, 300)[0]["pulses"] == 0
 
@@ -111,7 +117,7 @@ def test_real_records_of_one_cycle_claim_no_more_than_they_show(real_data, tmp_p
 
 @pytest.mark.parametrize("cycles", [2, 3])
 def test_pulses_that_speak_against_50_hz_are_not_folded_on_it(cycles):
-    with pytest.raises(InputError, match="suit 60 Hz.*--mains"):
+    with pytest.raises(InputError, match=r"suit 60 Hz.*--mains"):
         fold_record(Record(corona(60, (cycles + 0.01) / 60), RATE), pdedge.DetectorSettings(), None)
 
 
