@@ -30,9 +30,6 @@ def is_index(column: NDArray[Any]) -> bool:
 
 
 def refuse_spectrum(name: str, values: NDArray[Any]) -> None:
-    if (
-        FREQUENCY.search(words(name))
-        and (climbs(values) or climbs(values[::-1]))
-        and np.ptp(values) > values.min() / 99
-    ):
+    is_axis = FREQUENCY.search(words(name)) and (climbs(values) or climbs(values[::-1]))
+    if is_axis and np.ptp(values) > values.min() / 99:  # a log of the mains frequency moves less
         raise InputError(f"expected samples in time or pulses, found a spectrum over {name!r}; export the waveform")

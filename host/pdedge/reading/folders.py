@@ -35,9 +35,8 @@ def unread_formats(files: Iterable[Path]) -> str:
     """Such as `3 files in a format that is not read (.xml)`; empty if there are none."""
     counts = Counter(file.suffix.lower() or "no suffix" for file in files if not is_input(file))
     suffixes = ", ".join(suffix for suffix, _ in counts.most_common(8))
-    return f"{counts.total():,} file{'s' * (counts.total() > 1)} in a format that is not read ({suffixes})" * bool(
-        counts
-    )
+    number = f"{counts.total():,} file{'s' * (counts.total() > 1)}"
+    return f"{number} in a format that is not read ({suffixes})" if counts else ""
 
 
 def files_under(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:

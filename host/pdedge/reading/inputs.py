@@ -115,8 +115,7 @@ def _in_table(table: Table, reading: ReadOptions) -> PulseList | Matrix | None:
 
 def kind_of(path: StrPath, reading: ReadOptions = AS_SAVED) -> Kind:
     """The kind of model that a file is for. Pulse lists and count matrices become images."""
-    path = Path(path)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if (path := Path(path)).suffix.lower() in IMAGE_SUFFIXES:
         return "image"
     try:
         return "waveform" if _pattern(path, reading) is None else "image"
@@ -145,9 +144,9 @@ def read_input(source: Source, manifest: Manifest, reading: ReadOptions = AS_SAV
     """The frame, or the record at the model's sample rate."""
     settings = manifest.front_end
     if not isinstance(settings, WaveformSettings):
-        if isinstance(source, np.ndarray | Image.Image):
-            return to_frame(source)
-        return read_pattern(source, reading) if isinstance(source, str | os.PathLike) else to_frame(np.asarray(source))
+        if isinstance(source, str | os.PathLike):
+            return read_pattern(source, reading)
+        return to_frame(source if isinstance(source, Image.Image) else np.asarray(source))
     if isinstance(source, str | os.PathLike):
         return _fitted(Path(source), settings, reading)
     record = as_record(np.asarray(source), reading)

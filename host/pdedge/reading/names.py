@@ -70,13 +70,10 @@ def choose_channel(names: Sequence[str], wanted: str | int | None, option: str =
         key, numbers = _short(str(wanted)), [_number(name) for name in names]
         if len(names) > 1 and len(set(numbers)) == 1:  # a number that all share names none of them
             numbers = [None] * len(names)
-        matches = (
-            [index for index, name in enumerate(names) if name.lower() == str(wanted).lower() and name]
-            or [index for index, number in enumerate(numbers) if key == (number or str(index + 1))]
-            or [
-                index for index, name in enumerate(names) if key in map(_short, (name, *re.split("[./]", name))) and key
-            ]
-        )
+        by_name = [index for index, name in enumerate(names) if name.lower() == str(wanted).lower() and name]
+        by_number = [index for index, number in enumerate(numbers) if key == (number or str(index + 1))]
+        by_part = [index for index, name in enumerate(names) if key in map(_short, (name, *re.split("[./]", name)))]
+        matches = by_name or by_number or (by_part if key else [])
     if len(matches) != 1:
         found = ", ".join(repr(name[:40]) if name else str(number) for number, name in enumerate(names[:8], 1))
         expected = "one channel" if wanted is None else f"the channel {wanted!r}"

@@ -44,11 +44,7 @@ def rate_of_times(name: str, times: NDArray[Any], stated: float | None) -> float
         )
     if not seconds and rest:
         raise InputError(f"expected times in s, ms, us, ns or ps, found {name!r}; state --sample-rate")
-    if (
-        not seconds
-        and stated
-        and any(math.isclose(step * unit * stated, 1, rel_tol=0.01) for unit in (1e-3, 1e-6, 1e-9))
-    ):
+    if stated and not seconds and any(abs(step * unit * stated - 1) < 0.01 for unit in (1e-3, 1e-6, 1e-9)):
         return stated
     return rounded_rate(1 / (step * (seconds or 1)))
 

@@ -67,9 +67,8 @@ def _stretch_from(samples: Samples, start: int, length: int, period: int) -> Sam
     """What lies outside the record is taken from the nearest cycle in it."""
     before, after = max(-start, 0), max(start + length - len(samples), 0)
     head = np.resize(samples[:period][::-1], before)[::-1]
-    return np.concatenate([head, samples[max(start, 0) : max(start + length, 0)], np.resize(samples[-period:], after)])[
-        :length
-    ]
+    inside = samples[max(start, 0) : max(start + length, 0)]
+    return np.concatenate([head, inside, np.resize(samples[-period:], after)])[:length]
 
 
 def _period(edges: Values) -> float:

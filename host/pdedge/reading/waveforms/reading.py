@@ -35,13 +35,11 @@ def as_record(values: ArrayLike, reading: ReadOptions = AS_SAVED) -> Record:
 
 def record_of(channels: list[Channel], reading: ReadOptions, *, padded: bool = False) -> Record:
     """Scopes pad a table with empty cells at either end, where they have not sampled."""
+    axes, signals = list[Channel](), list[Channel]()
     for channel in channels:
         refuse_spectrum(channel.name, channel.values)
-    on_axis = [_is_axis(channel, alone=len(channels) == 1) for channel in channels]
-    axes = [channel for channel, is_axis in zip(channels, on_axis, strict=True) if is_axis]
-    signal, sync = _choose(
-        [channel for channel, is_axis in zip(channels, on_axis, strict=True) if not is_axis], reading
-    )
+        (axes if _is_axis(channel, alone=len(channels) == 1) else signals).append(channel)
+    signal, sync = _choose(signals, reading)
     rate = reading.sample_rate or _rate(signal, axes)
     span = _filled_span(signal.values) if padded else slice(0, None)
     return Record(_finite(signal.values, span), rate, None if sync is None else _finite(sync.values, span))
