@@ -52,3 +52,8 @@ def test_a_file_must_state_its_rate_but_an_array_need_not(model, cli, tmp_path):
     assert (refusal.exit_code, "--sample-rate" in refusal.stderr) == (2, True)
     assert "SCD" in cli("classify", tmp_path / "record.npy", "--sample-rate", 6e6).stdout
     assert model.classify(record).label == "SCD"
+
+
+def test_a_record_need_not_be_whole_cycles(model):
+    cycle = simulate_waveform("SCD", np.random.default_rng(0))
+    assert model.classify(np.resize(cycle, len(cycle) * 5 // 2)).label == "SCD"
