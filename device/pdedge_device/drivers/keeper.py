@@ -19,10 +19,13 @@ def memory_kept(devices: Path = DEVICES, linger: float = LINGER) -> Iterator[Non
     if not files:
         yield
         return
-    # Its input ends only when this process does. systemd sends SIGTERM to what a dead service leaves behind.
+    # Its input ends only when this process does. systemd sends SIGTERM to what a dead service leaves behind, and a
+    # terminal or `timeout` signals a whole group, so it has a session of its own.
     command = ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; sleep {linger}"]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, pass_fds=files) as keeper:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, pass_fds=files, start_new_session=True
+    ) as keeper:
         try:
             yield
         finally:

@@ -5,6 +5,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from pdedge_device.drivers.keeper import memory_kept
 
 
@@ -17,16 +19,19 @@ def is_free(path):
     return True
 
 
-def test_the_memory_of_a_killed_process_lingers_and_is_then_freed(tmp_path):
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["alone", "with its group"])
+def test_the_memory_of_a_killed_process_lingers_and_is_then_freed(tmp_path, kill):
     device = tmp_path / "renderD128"
     if not (child := os.fork()):
         try:
+            os.setsid()
             fcntl.flock(file := device.open("w"), fcntl.LOCK_EX)
-            with file, memory_kept(tmp_path, linger=1):
-                os.kill(os.getpid(), signal.SIGKILL)
+            with file, memory_kept(tmp_path, linger=2):
+                kill(os.getpid(), signal.SIGKILL)
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    time.sleep(0.1)  # a child that died with it is gone by then
     assert not is_free(device)
     deadline = time.monotonic() + 20
     while not is_free(device):
