@@ -24,15 +24,17 @@ class TickSweep:
 
     @property
     def best(self) -> int:
-        """The farthest from all bad ticks, on their circle. Of equals, the nearest to the driver's default."""
+        """The farthest from all bad ticks, on their circle. Of equals, one with a clean neighbour, and then the nearest
+        to the driver's default."""
         ticks = np.arange(len(self.false_peaks))
         bad = ticks[self.false_peaks > 0]
 
         def distance(tick: int, others: Samples) -> int:
             return int(np.minimum((tick - others) % len(ticks), (others - tick) % len(ticks)).min(initial=len(ticks)))
 
-        def demerit(tick: int) -> tuple[int, int, int]:
-            return self.false_peaks[tick], -distance(tick, bad), distance(tick, np.array([DEFAULT_CAPTURE_TICK]))
+        def demerit(tick: int) -> tuple[int, int, bool, int]:
+            alone = bool(self.false_peaks.take([tick - 1, tick + 1], mode="wrap").all())
+            return self.false_peaks[tick], -distance(tick, bad), alone, distance(tick, np.array([DEFAULT_CAPTURE_TICK]))
 
         return min(range(len(ticks)), key=demerit)
 

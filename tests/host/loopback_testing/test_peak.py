@@ -34,6 +34,7 @@ def validate(bad, chain=HEALTHY, profile=SIM, late_bits=0b0100_0000, chance=0.01
         ((3,), {0, 1}, "pass"),
         ((2, 3), {0}, "pass"),
         ((0, 1, 2), {3, 4}, "marginal"),
+        ((2, 4), {0, 1}, "marginal"),
         ((0, 2, 3, 4), {None}, "fail"),
         (range(TICKS), {None}, "fail"),
     ],
