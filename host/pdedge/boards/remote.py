@@ -17,6 +17,7 @@ from pdedge_device.simulator import analog
 BOARD_ARCHITECTURE = "armv7l"
 START_DEADLINE = 60.0  # seconds, from root to a running program; numpy's first import from a card is slow
 REHEARSAL_VARIABLE = "PDEDGE_REHEARSAL"
+REHEARSAL_MARK = "pdedge-rehearsal"
 
 _INSTALLED_AGENT = f"""
 import os, sys
@@ -63,10 +64,23 @@ def _rehearsal_link(preset: str) -> Link:
         raise SetupError(f"expected POSIX locks and links for a rehearsal, found {platform.system()}: use WSL")
     if preset:
         analog.preset(preset)
-    (folder := rehearsal_folder()).mkdir(parents=True, exist_ok=True)
+    _claim(folder := rehearsal_folder())
     confined = {"PDEDGE_ROOT": str(folder), "PDEDGE_LOCKS": str(folder), "OPENBLAS_NUM_THREADS": "1"}
     program = f"from pdedge_device.installation.rehearsal import serve; serve({preset!r})"
     return ProcessLink([sys.executable, "-Pc", program], {**os.environ, **confined})
+
+
+def _claim(folder: Path) -> None:
+    """The installer clears out what it does not know, so it gets only a folder that was empty when it came."""
+    if (folder / REHEARSAL_MARK).exists():
+        return
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            f"expected a new or empty folder for the rehearsal, found other files at {folder}: "
+            f"name another in {REHEARSAL_VARIABLE}"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / REHEARSAL_MARK).touch()
 
 
 def _launch(address: str, program: bytes) -> Link:

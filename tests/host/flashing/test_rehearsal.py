@@ -52,3 +52,13 @@ def test_pmods_that_do_not_follow_have_failed_their_trial(rehearsal):
     with pytest.raises(BoardError, match=r"follow the DA4 to 0\.50 V and 1\.50 V, found 1\.00 V and 1\.00 V"):
         pdedge.flash("sim:open-cable", profile="pmod")
     assert pdedge.flash("sim", profile="pmod").profile == "pmod"
+
+
+def test_a_folder_with_other_files_is_left_alone(rehearsal, cli):
+    for name in ("releases/1.0/notes.txt", "incoming/record.csv"):
+        (rehearsal / name).parent.mkdir(parents=True)
+        (rehearsal / name).write_text("the user's")
+    before = sorted(rehearsal.rglob("*"))
+    result = cli("flash", "--board", "sim")
+    assert result.exit_code == 2 and "found other files" in result.stderr
+    assert sorted(rehearsal.rglob("*")) == before
