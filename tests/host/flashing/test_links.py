@@ -104,13 +104,19 @@ def test_the_shipped_bitstream_crosses_both_links_and_the_serial_line_in_seconds
 def test_serial_resumes_after_a_cut_and_then_replays(stage, cli, images, variant, monkeypatch):
     options = variant("large", 600_000)
     with Wire(stage) as wire:
-        wire.cut_after = 700_000
+        whole = pdedge.flash(wire.address, **options).sent
+        from_scratch = wire.carried["to board"]
+    shutil.rmtree(stage.root)
+    with Wire(stage) as wire:
+        wire.cut_after = from_scratch - 100_000  # well into the files, which come last
         with monkeypatch.context() as patch, pytest.raises(BoardError, match=r"no sound packet.*USB cable"):
             patch.setattr(serial_link, "DEAD_AFTER", 3)
             pdedge.flash(wire.address, **options)
         wire.cut_after = float("inf")  # the board's end is still running, and holds the installer's lock
-        assert pdedge.flash(wire.address, **options).release == stage.working()
-        assert wire.carried["to board"] < 1_400_000  # from the start again would make 1,700,000
+        before = wire.carried["to board"]
+        resumed = pdedge.flash(wire.address, **options)
+        assert resumed.release == stage.working() and 0 < resumed.sent < whole - 300_000
+        assert wire.carried["to board"] - before < from_scratch - 300_000  # half of the overlay, which cannot shrink
         assert_replays(cli, wire.address, images)
 
 
