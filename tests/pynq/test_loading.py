@@ -167,6 +167,8 @@ def kill(converter, zynq):
     converter.start(120_000)
     if zynq.receiver:
         converter._transfers.receiver.begin(converter._transfers._ring[0], 120_000)
+    else:
+        converter._last_resort.detach()
     record, clocks = overlay.IN_USE.read_bytes(), dict(zynq.slcr)
     converter.overlay._held.close()
     converter._held.pop_all()

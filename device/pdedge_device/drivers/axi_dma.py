@@ -1,5 +1,6 @@
 """8-bit parallel converters at exactly 6 MS/s, through our own gateware and its DMA."""
 
+import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -36,6 +37,11 @@ def check_profile(profile: Profile) -> None:
 def adc_pipeline(profile: Profile) -> int:
     pipeline: int = profile.options.get("adc_pipeline", AD9280_PIPELINE)
     return pipeline
+
+
+def _disarm(core: Core, run: Run) -> None:
+    """For a program that ends, or drops its converter, in a run. Python frees the run's memory only after this."""
+    core.disarm()
 
 
 class GatewareConverter(Converter):
@@ -87,6 +93,7 @@ class GatewareConverter(Converter):
             settings = replace(settings, control=settings.control | Control.PEAK, delay=0, zero=self._baseline())
         places = -(-self.backlog // length) + SPARE_PLACES
         self._run = Run(self.overlay, self._core, length, signals, slots, min(places, slots or places))
+        self._last_resort = weakref.finalize(self, _disarm, self._core, self._run)
         self._run.arm(settings)
 
     def read(self) -> Block | None:
@@ -98,6 +105,7 @@ class GatewareConverter(Converter):
     def stop(self) -> None:
         if run := self._run:
             self._status, self._run = run.status(), None
+            self._last_resort.detach()
             self._halt(run)
 
     def status(self) -> ConverterStatus:

@@ -1,3 +1,4 @@
+import gc
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -151,6 +152,13 @@ def test_a_dma_that_will_not_rest_keeps_its_memory_and_the_design_is_loaded_agai
         chip.fabric.wedged = True
     assert (chip.loads, len(chip.memory)) == (2, 2)
     assert np.array_equal(play_and_capture(converter, signal).samples, signal)
+
+
+def test_a_converter_that_is_dropped_in_a_run_disarms_the_dma_before_its_memory_goes(chip):
+    opened(chip).start(FRAME)
+    chip.clock.sleep_until(chip.clock.now() + 0.1)  # the model objects if it must then write to freed memory
+    gc.collect()
+    assert not chip.fabric.active and not chip.memory
 
 
 def test_the_clocks_are_set(converter, chip):
