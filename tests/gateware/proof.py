@@ -1,5 +1,6 @@
 """What the DMA can never do, as logic for Yosys's SAT solver."""
 
+import shutil
 import subprocess
 
 from amaranth import Cat, Module, ResetSignal, Signal
@@ -8,8 +9,9 @@ from amaranth.lib.wiring import Component, In, Out, connect, flipped
 from pdedge_device.drivers.registers import ARMING_KEY, LINE_BYTES
 from pdedge_gateware.design.axi import GENERAL_PORT, MEMORY_PORT
 from pdedge_gateware.design.core import Core
-from pdedge_gateware.simulation.build import as_rtlil
+from pdedge_gateware.simulation.build import YOSYS, as_rtlil
 
+SOLVER = ("yosys",) if shutil.which("yosys") else YOSYS  # ours takes a minute to prepare itself at first
 CLAIMS = ("idle_until_armed", "within_rings", "quiet_once_disarmed", "offers_stand")
 # Their outputs become free inputs, so the proof holds whatever they do, and however the two clocks drift.
 CUT_OUT = ("player", "capture", "mains", "converters")
@@ -84,4 +86,4 @@ def _solve(folder, options):
         f"read_rtlil claims.il; proc; select -assert-count {len(CUT_OUT)} {cuts}; cutpoint {cuts}; "
         f"hierarchy -top claims; flatten; opt_clean; sat {options}"
     )
-    return subprocess.run(["yosys", "-p", script], cwd=folder, capture_output=True, text=True, check=True).stdout
+    return subprocess.run([*SOLVER, "-p", script], cwd=folder, capture_output=True, text=True, check=True).stdout

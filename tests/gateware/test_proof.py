@@ -1,12 +1,8 @@
-import shutil
-
 import pytest
 
 from pdedge_gateware.design.core import Core
 from pdedge_gateware.design.dma import Ring
 from tests.gateware.proof import holds_for_ever, is_broken_within
-
-pytestmark = pytest.mark.skipif(not shutil.which("yosys"), reason="needs Yosys")
 
 # Each: what is replaced, the claim that it breaks, and the cycles which that takes.
 SPOILT = {
