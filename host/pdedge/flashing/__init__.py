@@ -37,7 +37,7 @@ def flash(
     if not card:
         return install(str(board), contents)
     contents = contents.completed(Present())
-    contents.check_for_card()
+    contents.check_overlay_is_there(Present())
     package = contents.package(BOARD_ARCHITECTURE)
     if image:
         write_card(Path(image), Path(card), package, confirm, allow_fixed_disk)

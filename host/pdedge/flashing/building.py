@@ -97,10 +97,14 @@ class Contents:
             notes.append("A flash does not test the converters or their wiring: `pdedge loopback` does.")
         return replace(self, overlay=overlay, notes=notes)
 
-    def check_for_card(self) -> None:
-        """A card's release keeps nothing of the board's last one, and would fail to start only once it has booted."""
-        if self.profile and self.profile.overlay not in (None, STOCK_OVERLAY) and not self.overlay:
-            raise InputError(f"expected --overlay for the {self.profile.overlay} of {self.profile.name}, found none")
+    def check_overlay_is_there(self, present: Present) -> None:
+        """For where no trial loads it: a card's release would fail only once it has booted, and a rehearsal never."""
+        profile = self.profile
+        if not profile or profile.driver == OUR_DRIVER or profile.overlay in (None, STOCK_OVERLAY) or self.overlay:
+            return
+        _, hwh, _ = overlay_paths(profile)
+        if not present.has(hwh):
+            raise InputError(f"expected --overlay for the {profile.overlay} of {profile.name}, found none")
 
     def package(self, architecture: str, installed: Release | None = None) -> Package:
         """What the user did not name stays as it is `installed`: a new profile never costs them their model."""

@@ -24,7 +24,10 @@ def install(board: str, contents: Contents) -> Flashed:
     with closing(connect_for_maintenance(board)) as client:
         maintenance = client.service(Maintenance)
         found = maintenance.begin(_holder("flash"))
-        contents = contents.completed(Present(found.release, maintenance.installed_file))
+        present = Present(found.release, maintenance.installed_file)
+        contents = contents.completed(present)
+        if is_rehearsal(board):
+            contents.check_overlay_is_there(present)
         package = contents.package(found.architecture, found.release)
         sent = _transfer(client.service(Installer), package)
         flashed = client.service(Installer, CHECK_DEADLINE).commit(package.release)

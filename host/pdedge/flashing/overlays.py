@@ -18,7 +18,9 @@ OUR_DRIVER, OUR_OVERLAY = "axi-dma", "pdedge.bit"
 SHIPPED = "shipped"  # in place of a file
 LARGEST_OVERLAY = 32 * 2**20  # bytes a file; the largest Zynq-7000 takes 17 MB
 _SYNC_WORD = bytes.fromhex("aa995566")  # opens the configuration data of a 7-series bitstream (UG470)
-_REBUILD = f"build it with `pdedge gateware DIR --build`, or use --overlay {SHIPPED} with the standard pins"
+_REBUILD = (
+    f"build it with `pdedge gateware DIR --build`, or for the standard pins give --profile and --overlay {SHIPPED}"
+)
 
 
 def overlay_paths(profile: Profile) -> list[str]:
@@ -31,6 +33,8 @@ def read_overlay(source: str | Path, profile: Profile | None) -> dict[str, bytes
     if not profile or not profile.overlay:
         found = f"profile {profile.name}, which loads none" if profile else "none"
         raise InputError(f"expected the --profile that goes with the overlay, found {found}")
+    if Path(profile.overlay).suffix != ".bit":  # the board looks for it under the profile's own name
+        raise InputError(f"expected an `overlay` as NAME.bit in the profile {profile.name}, found {profile.overlay!r}")
     bit, hwh, own = overlay_paths(profile)
     content = shipped.bitstream() if source == SHIPPED else _read(Path(source), "NAME.bit")
     if profile.driver != OUR_DRIVER:

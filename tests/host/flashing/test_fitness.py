@@ -33,6 +33,7 @@ def _files(tmp_path, monkeypatch):
     (tmp_path / "cut.bit").write_bytes(bitfile.pack(OWN)[:-1])
     for name, text in {
         "renamed": 'based_on = "an108"\noverlay = "mine.bit"',
+        "suffixless": 'based_on = "an108"\noverlay = "mine"',
         "wide": 'based_on = "an108"\nbits = 12',
         "slow-adc": 'based_on = "an108"\noptions.peak_mode = false',
         "hot": 'based_on = "pmod"\nvolts = [0.0, 2.5]',
@@ -61,6 +62,7 @@ def flashed(present, models=(), profile=None, overlay=None, monitor=None):
         ("--profile dma-loopback --overlay own.bit", "found pdedge's own"),
         ("--profile dma-loopback --overlay vivado.bit", "found no file vivado.hwh"),
         ("--profile renamed.toml", "expected --overlay for the mine.bit"),
+        ("--profile suffixless.toml --overlay own.bit", "as NAME.bit in the profile suffixless, found 'mine'"),
         ("--profile wide.toml", "expected 8 bits"),
         ("--profile hot.toml", "within the AD2's"),
         ("--profile bare.toml", "expected an `overlay`"),
@@ -95,7 +97,7 @@ def test_an_own_build_needs_no_hwh_and_is_never_replaced_unasked(monkeypatch):
     upgraded = bitfile.pack(replace(OWN, user_id=OWN.user_id ^ 1))
     monkeypatch.setattr(shipped, "bitstream", lambda: upgraded)
     assert flashed(standard).read(BIT, "") == upgraded
-    with pytest.raises(InputError, match="found your own build from others"):
+    with pytest.raises(InputError, match=r"found your own build from others.* --profile and --overlay shipped"):
         flashed(own)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pdedge
-from pdedge_device.errors import BoardError
+from pdedge_device.errors import BoardError, InputError
 from tests.host.flashing.stage import script
 
 
@@ -62,3 +62,10 @@ def test_a_folder_with_other_files_is_left_alone(rehearsal, cli):
     result = cli("flash", "--board", "sim")
     assert result.exit_code == 2 and "found other files" in result.stderr
     assert sorted(rehearsal.rglob("*")) == before
+
+
+def test_a_missing_overlay_is_refused_though_no_rehearsal_loads_it(rehearsal, variant):
+    with pytest.raises(InputError, match=r"expected --overlay for the dma_tutorial\.bit"):
+        pdedge.flash("sim", profile="dma-loopback")
+    pdedge.flash("sim", profile="dma-loopback", overlay=variant("tutorial")["overlay"])
+    assert not pdedge.flash("sim", profile="dma-loopback").changed
