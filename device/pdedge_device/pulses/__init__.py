@@ -120,9 +120,11 @@ class PulseDetector:
         (starts,) = opens.nonzero()
         (doubtful,) = (gaps[starts[1:] - 1] <= self._longest).nonzero()
         if len(doubtful):
-            trace = Trace(np.concatenate([self._earlier, block]), self.baseline, self.noise, self.settings.threshold)
-            places = crossings - (self.position - len(trace.samples))
             first, last = starts[doubtful + 1], np.append(starts, len(crossings))[doubtful + 2] - 1
+            reaches_back = crossings[first[0]] - 2 * self._longest < self.position - len(block)
+            samples = np.concatenate([self._earlier, block]) if reaches_back else block
+            trace = Trace(samples, self.baseline, self.noise, self.settings.threshold)
+            places = crossings - (self.position - len(samples))
             opens[first] = ~trace.rings(places[first - 1], places[first], places[last])
         return opens
 

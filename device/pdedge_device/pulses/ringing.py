@@ -11,6 +11,8 @@ SHORTEST_GAP, LONGEST_GAP = 2e-6, 200e-6  # seconds under the threshold that nev
 # Where a stretch of any length is probed: evenly within a gap, and beside one most densely at its edge.
 _WITHIN = (np.arange(16) + 0.5) / 16
 _BESIDE = np.linspace(0, 1, 16) ** 2
+_HALVES = np.eye(2).repeat(8, axis=0) / 8  # the means of the first and the last probes within a gap
+_SIDES = np.array([[-1], [1]])
 _SWING = 3.5  # thresholds: a sine that stays under one for some time is under three for as long again
 _SCATTER, _DIFFERENCE = 3, 4.5  # noise deviations, which one sample seldom strays by, and two differ by
 # In noise powers, where no sample counts for over 9. A swing from threshold to threshold has about 5.
@@ -45,6 +47,8 @@ class Trace:
     def _go_on(self, before: Places, after: Places, end: Places, swings: Flags, gentle: Flags) -> Flags:
         stirring, busy = self._unrest(before, after, swings)
         found: Flags = stirring | busy
+        if not found.any():
+            return found
         before, after, swings, smooth = before[found], after[found], swings[found], (busy & gentle)[found]
         reach = after - before - 2
         left = np.abs(self._along(before, -reach, _BESIDE)).max(axis=1)
@@ -58,20 +62,23 @@ class Trace:
         """Whether each gap holds more than noise, and whether it holds as much as a swing does."""
         length = after - before - 1
         powers = np.minimum(np.square(self._along(before + 1, length, _WITHIN)), _SCATTER**2)
-        power, weaker_half = powers.mean(axis=1), powers.reshape(len(powers), 2, -1).mean(axis=2).min(axis=1)
+        early, late = powers.dot(_HALVES).T
+        power, weaker_half = (early + late) / 2, np.minimum(early, late)
         probed = np.minimum(length, len(_WITHIN))
         stirring = (power > 1 + 4 / np.sqrt(probed)) & ((length < len(_WITHIN)) | (weaker_half > _STIRRING))
         busy = stirring & (power > _BUSY)
         brief = swings & ((length < 5) | (power > _SWINGING))
-        busy[brief] |= self._are_lobes(before[brief], after[brief])
+        if brief.any():  # on the board, numpy's calls cost even when they have nothing to do
+            busy[brief] |= self._are_lobes(before[brief], after[brief])
         long = ~stirring & (length > 8 * len(_WITHIN))
-        stirring[long] = self._is_lifted(after[long], length[long] // 8)
+        if long.any():
+            stirring[long] = self._is_lifted(after[long], length[long] // 8)
         return stirring, busy
 
     def _is_lifted(self, after: Places, reach: Places) -> Flags:
         """Over the many samples of a slow lobe, noise now and then carries even a faint one past the threshold."""
-        sides = [self._along(after + side, side * reach, _WITHIN).mean(axis=1) for side in (-1, 1)]
-        lifted: Flags = (np.array(sides) * np.sign(self._at(after))).min(axis=0) > 1
+        sides = self._along(after + _SIDES, _SIDES * reach, _WITHIN).sum(axis=-1)
+        lifted: Flags = np.minimum(*sides * np.sign(self._at(after))) > len(_WITHIN)
         return lifted
 
     def _are_lobes(self, before: Places, after: Places) -> Flags:
@@ -83,7 +90,7 @@ class Trace:
         return broad
 
     def _along(self, start: Places, length: Places, probes: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self._at(start[:, None] + (length[:, None] * probes).astype(np.int64))
+        return self._at(start[..., None] + (length[..., None] * probes).astype(np.int64))
 
     def _at(self, places: Places) -> NDArray[np.float64]:
         """In noise deviations."""
