@@ -12,6 +12,7 @@ import click
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+from scipy.io import wavfile
 
 import pdedge
 from pdedge.cli import main
@@ -90,6 +91,9 @@ def stand_ins(tmp_path_factory):
     shutil.copytree(folder / "DATA/corona", folder / "IMAGES")
     shutil.copy(folder / "DATA/corona/corona-0001.png", folder / "new.png")
     shutil.copy(pdedge.load().path, folder / "mine.pdm")
+    shutil.copy(pdedge.load("decpd").path, folder / "cable.pdm")
+    rate, record = wavfile.read(shutil.copy(folder / "gis-waveforms/SCD/SCD-0001.wav", folder / "feeder.wav"))
+    wavfile.write(folder / "scope.wav", rate, np.c_[record, np.sin(np.linspace(0, 2 * np.pi, len(record)))])
     pulses = np.random.default_rng(0).normal((270, -1), (10, 0.1), (500, 2))
     np.savetxt(folder / "pulses.csv", pulses, delimiter=",", header="phase,amplitude", comments="")
     return folder
@@ -150,4 +154,5 @@ def test_commands_run(page, stand_ins, cli, tmp_path, monkeypatch):
             done.append(command)
             result = cli(*command.arguments, *SHRUNK.get(command.name, "").split())
             assert "error:" not in result.stderr, command.arguments
-            assert result.exit_code in ((0, 1) if command.name in GIVE_A_VERDICT else (0,)), result.output
+            may_fail = command.name in GIVE_A_VERDICT or ":" in (command.parameters.get("board") or "")  # a faulty one
+            assert result.exit_code in ((0, 1) if may_fail else (0,)), result.output

@@ -50,6 +50,7 @@ class Narrowing(NamedTuple):
     """Options that give up a tolerance, for classes that cannot be told apart with it."""
 
     options: Mapping[str, Any]
+    pairs: Tensor  # for each pair of classes, whether the tolerance can be what confuses them
     note: str  # for the user, after the names of two such classes
 
 
@@ -102,7 +103,7 @@ class Architecture(ABC, Generic[Content]):
         """Varies a training batch, outliers included, with torch's random numbers."""
         return inputs
 
-    def narrowing(self) -> Narrowing | None:
+    def narrowing(self, training: Examples) -> Narrowing | None:
         """What to try if this fit confuses two classes."""
         return None
 

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
-from pdedge.training.fitting import predict, sample_of
+from pdedge.training.fitting import Examples, predict, sample_of
 from pdedge.training.learning import Fitted
 
 CONFUSED, TOLD_APART = 0.8, 0.85  # shares right between two classes, where chance gets 0.5
 LEAST_GAIN = 0.2  # that is worth a tolerance
+LEAST_EXAMPLES = 6  # of a pair
 VIEWS, MOST_EXAMPLES = 8, 2000
 
 
@@ -21,10 +22,12 @@ def separation(fitted: Fitted) -> Tensor:
     return (shares + shares.T) / 2
 
 
-def is_confused(shares: Tensor) -> bool:
-    return bool((shares < CONFUSED).any())
-
-
-def resolved_pair(before: Tensor, after: Tensor) -> list[int] | None:
-    pairs = ((before < CONFUSED) & (after >= TOLD_APART) & (after - before >= LEAST_GAIN)).nonzero()
+def resolved_pair(suspects: Tensor, before: Tensor, after: Tensor) -> list[int] | None:
+    pairs = (suspects & (after >= TOLD_APART) & (after - before >= LEAST_GAIN)).nonzero()
     return pairs[0].tolist() if len(pairs) else None
+
+
+def confused_pairs(shares: Tensor, validation: Examples) -> Tensor:
+    """Among several pairs, one that has only a few examples is bound to look confused by chance, so it is left out."""
+    counts = validation.labels.bincount(minlength=len(shares))
+    return (shares < CONFUSED) & ((counts + counts[:, None] >= LEAST_EXAMPLES) | (len(shares) == 2))

@@ -16,7 +16,7 @@ from pdedge.datasets.dataset import Dataset
 from pdedge.datasets.near_duplicates import Indices
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, FitChoices
-from pdedge.training.confusion import is_confused, resolved_pair, separation
+from pdedge.training.confusion import confused_pairs, resolved_pair, separation
 from pdedge.training.learning import Fitted, Learner, torch_threads
 from pdedge.training.packaging import package, self_tested
 from pdedge_device.errors import InputError
@@ -126,12 +126,15 @@ class Job:
     def _first_fit(self, learner: Learner, training: Indices, validation: Indices) -> tuple[Self, ModelFile, list[str]]:
         """The job for all later fits, its model and its notes. It gives up a tolerance only if two classes need it."""
         fitted = self._fit(learner, training, validation)
-        model, narrowing = package(fitted), fitted.architecture.narrowing()
-        if narrowing and is_confused(before := separation(fitted)):
+        model, narrowing = package(fitted), fitted.architecture.narrowing(fitted.training)
+        if not (narrowing and narrowing.pairs.any()):
+            return self, model, []
+        before = separation(fitted)
+        if (suspects := narrowing.pairs & confused_pairs(before, fitted.validation)).any():
             narrow = replace(self, choices=replace(self.choices, options={**self.choices.options, **narrowing.options}))
             del fitted  # its examples may fill a gigabyte
             fitted = narrow._fit(learner, training, validation)
-            if pair := resolved_pair(before, separation(fitted)):
+            if pair := resolved_pair(suspects, before, separation(fitted)):
                 names = " and ".join(learner.data.classes[label] for label in pair)
                 return narrow, package(fitted), [f"{names} {narrowing.note}"]
         return self, model, []

@@ -17,6 +17,7 @@ from pdedge.training.architecture import Architecture, Narrowing
 from pdedge.training.decpd import views
 from pdedge.training.decpd.input_checks import DEVIATION, PEAK, input_checks
 from pdedge.training.decpd.outliers import outliers
+from pdedge.training.decpd.phase_profiles import turned_pairs
 from pdedge.training.decpd.windows import Files, FileSummary, Samples, examples_of, settings_for, windows_of
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.errors import InputError
@@ -130,12 +131,14 @@ class DecPDTraining(Architecture[FileSummary]):
         reach = 0 if self.preset == "paper" else int(ROLL * self.waveform.slices)
         return inputs.roll(int(torch.randint(-reach, reach + 1, ())), 1)
 
-    def narrowing(self) -> Narrowing | None:
+    def narrowing(self, training: Examples) -> Narrowing | None:
         has_phase = self.waveform.holds_a_cycle or not self.waveform.sample_rate
         if self.waveform.phase != "any" or "phase_reference" in self.options or not has_phase:
             return None
         note = "differ only by phase, so the model needs --sync-channel or --trigger-phase with every record"
-        return Narrowing({"phase_reference": True}, note)
+        pairs = turned_pairs(training)
+        # Two classes alone leave no others whose tolerance would be lost.
+        return Narrowing({"phase_reference": True}, pairs | (len(pairs) == 2), note)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         """Plain noise, and noise in bursts. Each repeats, out of step with the slices, so that it packs small."""

@@ -40,7 +40,7 @@ def test_classes_that_differ_in_shape_are_known_at_any_phase_and_offset(tmp_path
 
 @pytest.mark.ci
 def test_classes_that_differ_only_by_phase_need_a_reference(tmp_path):
-    training, model = trained(tmp_path, {"positive": (40, 0.5), "negative": (220, 0.5)})
+    training, model = trained(tmp_path, {"positive": (40, 0.5), "negative": (220, 0.5), "slow": (130, 0.1)})
     assert (model.manifest.waveform.phase, training.test.accuracy) == ("reference", 1)
     assert any("differ only by phase" in note for note in training.notes)
     late = np.roll(cycle(40, 0.5, np.random.default_rng(1)), -CYCLE // 2)
