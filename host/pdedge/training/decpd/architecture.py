@@ -29,7 +29,7 @@ from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
 MOST_VIEWS = 48  # of one file in an epoch,
 VIEWS_IN_ALL = 21_000  # and of all files
 ROLL = 0.015  # of the window, at most
-ANY_PHASE = Recipe(12, batch_size=128, learning_rate=7e-3, weight_decay=0.3, muon=4, tolerance=0.5)
+ANY_PHASE = Recipe(14, batch_size=128, learning_rate=7e-3, weight_decay=0.3, muon=4, tolerance=0.5)
 
 FEW_FILES = 500  # with fewer, jitter and splicing keep the network from learning each by heart
 FEW_FILES_EXAMPLES = 24_000  # are shown over all epochs
@@ -81,7 +81,7 @@ class DecPDTraining(Architecture[FileSummary]):
         # With many files and no phase to go by, what limits the network is how far it gets in its few epochs.
         self._pressed = self.waveform.phase == "any" and not self._regularised
         count = 1 if self.preset == "paper" else min(self.most_views, VIEWS_IN_ALL // len(files))
-        training = examples_of(files, self.waveform, count, self.random, self.denoised, balanced=self._pressed)
+        training = examples_of(files, self.waveform, count, self.random, self.denoised, varied=self._pressed)
         self.input_checks = input_checks(training.inputs)
         if self._regularised:
             views.splice(training, self.random)

@@ -102,14 +102,15 @@ def examples_of(
     views: int,
     random: np.random.Generator,
     denoised: Callable[[Samples], Samples] = np.asarray,
-    balanced: bool = False,
+    varied: bool = False,
 ) -> Examples:
     """The features of the files' windows, each in up to `views` versions, as far as memory allows.
 
-    If `balanced`, the views and the memory are shared evenly among the classes, and not among the files.
+    If `varied`, the classes get equal shares of the views, whose gains differ more, and half run through their slices
+    backwards. A network that ignores phase would otherwise learn its files by heart.
     """
     extract, sizes = host_extractor(settings), Counter(file.label for file in files)
-    weights = [len(files) / len(sizes) / sizes[file.label] if balanced else 1 for file in files]
+    weights = [len(files) / len(sizes) / sizes[file.label] if varied else 1 for file in files]
     shares = [max(1, int(weight * SLICES_IN_MEMORY / settings.slices / len(files))) for weight in weights]
     inputs = np.empty((sum(shares), *settings.input_shape[1:]), np.float32)  # unused rows cost nothing
     labels: list[int] = []
@@ -121,7 +122,8 @@ def examples_of(
             labels.append(file.label)
         count = min(round(views * weight), share) - len(windows)
         for view in _views(windows, count, settings.slice_length, noise, random):
-            inputs[len(labels)] = extract(denoised(view), random.lognormal(0, GAIN_SPREAD))
+            features = extract(denoised(view), random.lognormal(0, GAIN_SPREAD * (2 if varied else 1)))
+            inputs[len(labels)] = features[::-1] if varied and len(labels) % 2 else features
             labels.append(file.label)
     return Examples(torch.from_numpy(inputs[: len(labels)]), torch.tensor(labels))
 
