@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 import pdedge
-from pdedge.simulating.waveforms import encode_wav
+from pdedge.simulating.waveforms import SAMPLE_RATE, encode_wav
 from pdedge_device.system.machine import describe
 from tests.benchmarks import width_inputs as inputs
 
@@ -97,7 +97,8 @@ def records():
             samples = inputs.record(length)
             yield f"{length:,} int16 array", *call(functools.partial(model.classify, samples))
             for suffix, path in _record_files(samples).items():
-                yield f"{length:,} {suffix}", *call(functools.partial(model.classify, path))
+                reading = pdedge.ReadOptions(sample_rate=SAMPLE_RATE if suffix == "npy" else None)
+                yield f"{length:,} {suffix}", *call(functools.partial(model.classify, path, reading))
             yield f"{length:,} prpd", *call(functools.partial(pdedge.prpd, path, Path(folder, "pattern.png")))
             yield f"{length:,} explain", *call(functools.partial(model.explain, samples))
 
@@ -111,14 +112,19 @@ def _record_files(samples):
     return {suffix: inputs.saved(f"{len(samples)}.{suffix}", save) for suffix, save in savers.items()}
 
 
+def _classifying(path):
+    """An NPY file states no rate."""
+    return ["classify", path, *["--sample-rate", str(SAMPLE_RATE)] * (path.suffix == ".npy")]
+
+
 def commands():
     """One warm command | CPU s | wall s | peak MB"""
     image = inputs.saved("570-RGB.png", inputs.image().resize((570, 440)).save)
     large = inputs.saved("4000-RGB.png", inputs.image().resize((4000, 3000)).save)
     short, long = _record_files(inputs.record(120_000)), _record_files(inputs.record(8_000_000))
-    quick = [["--help"], ["train", "--help"], *(["classify", path] for path in (image, large, *short.values()))]
+    quick = [["--help"], ["train", "--help"], *map(_classifying, (image, large, *short.values()))]
     others = [
-        *(["classify", path] for path in long.values()),
+        *map(_classifying, long.values()),
         *(["classify", "--explain", path] for path in (image, short["wav"])),
         *(["prpd", "-o", "pattern.png", files["wav"]] for files in (short, long)),
         *(["replay", path] for path in (image, large, short["wav"], long["wav"])),
