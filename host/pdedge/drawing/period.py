@@ -53,7 +53,8 @@ def suits_60_hz(times: Values) -> bool:
     """Whether the pulses fold more tightly on it than on 50 Hz. This is a doubt, too weak to be a measurement."""
     if not len(times):
         return False
-    at_50, at_60 = (sum(_power(_busiest(times), k * hertz) for k in range(1, 5)) for hertz in (50, 60))
+    busiest = _busiest(times)
+    at_50, at_60 = (sum(_power(busiest, k * hertz) for k in range(1, 5)) for hertz in (50, 60))
     return at_60 > max(1.25 * at_50, _CLEAR)
 
 

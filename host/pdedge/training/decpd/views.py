@@ -5,13 +5,14 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from pdedge.reading.waveforms.alignment import OTHER_MAINS
 from pdedge.training.decpd.input_checks import PEAK
 from pdedge.training.fitting import Examples
 
 SPLICED_SHARE = 0.7  # of a view's slices, at most
 JOINED_SHARE = 0.15  # of the views
 # The cycles in a window, as a multiple of the training records': the same, 60 Hz for 50, or 50 Hz for 60.
-MAINS_RATIOS, RATIO_CHANCES = (1, 6 / 5, 5 / 6), (0.45, 0.45, 0.1)
+MAINS_RATIOS, RATIO_CHANCES = (1, *OTHER_MAINS), (0.45, 0.45, 0.1)
 
 
 def splice(examples: Examples, random: Generator) -> None:
