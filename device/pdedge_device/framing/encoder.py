@@ -1,30 +1,16 @@
-"""How an image or a record travels from the DAC to the ADC. A slot holds, in 8-bit codes:
-
-    rest | pilot | header | rest | payload | pilot | rest
-
-The payload ends with the slot, so a small frame does not wait for idle samples; the header says where it starts.
-Odd frames travel upside down, which keeps a run of dark images from charging a coupling capacitor.
-"""
+"""From an image or a record to the codes of its slot."""
 
 import binascii
-import struct
 from typing import NamedTuple
 
 import numpy as np
 
 from pdedge_device.converter import Codes, whole_block
 from pdedge_device.converter.profile import Profile
+from pdedge_device.framing.slot import HEADER, HIGH, LOW, PILOT, REST, SYMBOL, VERSION, Lengths
 
-VERSION = 1
-LOW, HIGH, REST = 26, 229, 128  # a chain within limits is linear from 10% to 90% of its range
-# The edge from LOW to HIGH marks the time. Between them the steps move each data line, alone and in pairs.
-PILOT = (LOW, HIGH, 0x55, 0xAA, 0x33, 0xCC)
-STEP_SYMBOLS = 6
 SEQUENCES = 2**16
 SHORTEST_SLOT = 120_000  # samples: a mains cycle at 6 MS/s, the least in which a pattern or a record is gathered
-
-HEADER = struct.Struct("<BHHIIff")  # version, sequence, rows (0: a record), columns, gap, scale, zero
-HEADER_SYMBOLS = 8 * (HEADER.size + 2)
 
 
 class Payload(NamedTuple):
@@ -44,18 +30,12 @@ class Payload(NamedTuple):
         return cls(steps.astype(np.uint8), scale, least - scale * LOW)
 
 
-class FrameLayout:
-    """The lengths of a frame's parts, in samples, on the converters of a profile."""
+class FrameLayout(Lengths):
+    """A frame on the converters of a profile."""
 
     def __init__(self, profile: Profile) -> None:
+        super().__init__(2 if profile.slow else SYMBOL)
         self.profile = profile
-        self.symbol = 2 if profile.slow else 8  # slow enough to survive a chain that blurs the payload
-        self.step = STEP_SYMBOLS * self.symbol
-        self.pilot = len(PILOT) * self.step
-        self.header = HEADER_SYMBOLS * self.symbol
-        self.lead = 8 * self.symbol  # how early a frame may come
-        self.tail = 32 * self.symbol  # how late
-        self.overhead = self.lead + 2 * self.pilot + self.header + self.tail
         self.spare_bits = profile.bits - 8
 
     def slot(self, payload_size: int) -> int:

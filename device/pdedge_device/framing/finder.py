@@ -11,10 +11,20 @@ import numpy as np
 
 from pdedge_device.converter import Codes
 from pdedge_device.converter.profile import Calibration, Profile
-from pdedge_device.framing.encoder import HEADER, HEADER_SYMBOLS, HIGH, LOW, PILOT, VERSION, FrameLayout, checksum
+from pdedge_device.framing.encoder import FrameLayout, checksum
+from pdedge_device.framing.slot import (
+    FULL_SCALE,
+    HEADER,
+    HEADER_SYMBOLS,
+    HIGH,
+    HIGH_ZONE,
+    LOW,
+    LOW_ZONE,
+    PILOT,
+    VERSION,
+)
 
-FULL_SCALE = 255
-_ZONES = b"L" * 96 + b"-" * 64 + b"H" * 96  # a code is clearly low, near the level of rest, or clearly high
+_ZONES = (b"L" * LOW_ZONE).ljust(HIGH_ZONE, b"-").ljust(FULL_SCALE + 1, b"H")
 _SUM = 0xFFFF  # this half of an Adler-32 is the sum of up to 256 bytes, and cheaper than `sum`
 _BITS = b"0" * 128 + b"1" * 128, b"1" * 128 + b"0" * 128  # upright, and upside down
 _HEIGHTS = [(code - LOW) / (HIGH - LOW) for code in 2 * PILOT]
@@ -38,11 +48,7 @@ class FrameFinder:
         self._layout = layout = FrameLayout(profile)
         limits, step = profile.limits, layout.step
         self._runs = b"L" * (step // 2), b"H" * (step // 2)
-        self._window = window = 4 * layout.symbol
-        settled = 3 * layout.symbol // 2
-        # The parts of a pilot that are summed: LOW, HIGH, and the edge between them.
-        self._parts = [slice(start, start + window) for start in (settled, step + settled, step - window // 2)]
-        self._middles = slice(settled + window // 2, None, step)
+        self._window, self._parts, self._middles = layout.window, layout.windows, slice(layout.middle, None, step)
         self._most_clipped = limits.pilot_clipping * 2 * layout.pilot
         self._most_error = limits.pilot_error * FULL_SCALE
         self._most_drift = limits.pilot_drift * FULL_SCALE
@@ -79,7 +85,7 @@ class FrameFinder:
 
     def _find_pilot(self, head: bytes) -> tuple[int, bool]:
         layout = self._layout
-        zones = head[: layout.lead + layout.tail + 2 * layout.step].translate(_ZONES)
+        zones = head[: layout.search].translate(_ZONES)
         low, high = zones.find(self._runs[0]), zones.find(self._runs[1])
         start = (low if high < low else high) - layout.step
         if low < 0 or high < 0 or start < 0:
