@@ -42,7 +42,7 @@ def seeds():
 @pytest.fixture
 def build(tools, recorded, netlist, seeds, tmp_path, monkeypatch):
     def attempt(target=TARGET, stalling=()):
-        def route(tools, synthesised, target, seed):
+        def route(tools, chip, synthesised, target, seed):
             seeds.append(seed)
             if seed in stalling:
                 raise BadSeedError("expected nextpnr to end")

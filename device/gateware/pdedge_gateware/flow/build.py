@@ -82,7 +82,7 @@ def _close_timing(
     for seed in SEEDS:
         tell(f"Placing and routing, seed {seed}")
         try:
-            routed = route(tools, synthesised, target, seed)
+            routed = route(tools, chip, synthesised, target, seed)
             faults.refuse_known_faults(routed.netlist)
             timing = analyse(
                 extract(routed.netlist, chip, target.clocks), target.longest_crossing, routed.netlist.label

@@ -1,21 +1,26 @@
-"""Placement and routing, by nextpnr."""
+"""Packing and routing by nextpnr, with our own placement between them."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pdedge_device.errors import CheckError
+from pdedge_gateware.flow.chip import Chip
 from pdedge_gateware.flow.errors import BadSeedError
 from pdedge_gateware.flow.netlist import Netlist, read_netlist
+from pdedge_gateware.flow.placement import place
+from pdedge_gateware.flow.placement.packed import Packed
 from pdedge_gateware.flow.target import Target
 from pdedge_gateware.flow.toolchain import NEXTPNR, Toolchain
 
 DEADLINE = 600  # seconds for one seed
 
-# These have no option on the command line. With the defaults, the router can stall for minutes.
-ROUTER_SETTINGS = {"router2/estimateWeight": "2.0", "router2/bbMargin/x": 200, "router2/bbMargin/y": 200}
+# These have no option on the command line. The router looks so many tiles beyond a net's cells, and the processor's
+# pins lie up to 30 rows from its cell. With less it stalls for minutes, and with much more it crawls through wide nets.
+ROUTER_SETTINGS = {"router2/estimateWeight": "2.0", "router2/bbMargin/x": 10, "router2/bbMargin/y": 30}
 
 # The primitive's defaults. Where an instance leaves one out, nextpnr would take most of these registers to be off.
 DSP_REGISTERS = "ACASC AD ALUMODE A BCASC B CARRYIN CARRYINSEL C D INMODE M OPMODE P"
@@ -36,7 +41,7 @@ class Routed:
     fasm: str
 
 
-def route(tools: Toolchain, synthesised: Path, target: Target, seed: int) -> Routed:
+def route(tools: Toolchain, chip: Chip, synthesised: Path, target: Target, seed: int) -> Routed:
     """Works in the netlist's folder, and leaves routed.json, routed.fasm and nextpnr's own routed.sdf there."""
     folder = synthesised.parent
     design = json.loads(synthesised.read_bytes())
@@ -50,14 +55,18 @@ def route(tools: Toolchain, synthesised: Path, target: Target, seed: int) -> Rou
             cell["connections"]["DDRARB"], cell["port_directions"]["DDRARB"] = ["0"] * 4, "input"
     (folder / "prepared.json").write_text(json.dumps(design))
     (folder / "prepared.xdc").write_text(_pin_constraints(target) + _clock_constraints(top, target.clocks))
+    inputs = ("--chipdb", tools.chip_database, "--device", target.part, "--top", target.top, "--json", "prepared.json")
+    nextpnr = partial(tools.run, NEXTPNR, *inputs, "-o", "xdc=prepared.xdc", deadline=DEADLINE)
+    nextpnr("--pack-only", "--write", "packed.json", log=folder / "nextpnr-packing.log")
+    bels = place(Packed((folder / "packed.json").read_bytes()), chip, target.clocks, seed)
+    (folder / "placement.py").write_text(
+        f"for cell, bel in {bels!r}.items():\n    ctx.cells[cell].setAttr('BEL', bel)\n"
+    )
     try:
-        tools.run(
-            NEXTPNR,
-            *("--chipdb", tools.chip_database, "--device", target.part, "--top", target.top, "--json", "prepared.json"),
-            *("--router", "router2", "--seed", str(seed), "--threads", "1", "--timing-allow-fail"),
-            *("-o", "xdc=prepared.xdc", "-o", "fasm=routed.fasm", "--write", "routed.json", "--sdf", "routed.sdf"),
+        nextpnr(
+            *("--pre-place", "placement.py", "--router", "router2", "--seed", str(seed), "--threads", "1"),
+            *("--timing-allow-fail", "-o", "fasm=routed.fasm", "--write", "routed.json", "--sdf", "routed.sdf"),
             log=folder / f"nextpnr-{seed}.log",
-            deadline=DEADLINE,
         )
     except CheckError as error:
         raise BadSeedError(error) from None

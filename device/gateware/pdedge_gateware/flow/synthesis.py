@@ -19,7 +19,10 @@ def synthesise(verilog: str, top: str, folder: Path) -> Path:
     shutil.copyfile(Path(__file__).with_name("block_ram.txt"), folder / "block_ram.txt")
     steps = [
         "read_verilog design.v",
-        f"{SYNTH} -top {top} -run :map_memory",
+        f"{SYNTH} -top {top} -run :prepare",
+        "proc",
+        "setattr -set keep 1 a:keep w:* %i %ci1 t:$dff %i",  # or copies of a register would be merged
+        f"{SYNTH} -top {top} -run prepare:map_memory",
         "memory_libmap -logic-cost-rom 0.015625 -lib block_ram.txt",
         "setparam -set PORT_A_RD_SRST_VALUE 0 t:$__XILINX_BLOCKRAM_TDP_",  # the map's default is 1
         "techmap -map +/xilinx/brams_xc6v_map.v",
