@@ -1,6 +1,6 @@
 """A compiled model, from samples to a decision. The host and the board both run this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ class CompiledModel:
 
     def __init__(self, folder: Path, open_executor: Callable[[Path, Description], Executor] = on_cpu) -> None:
         description = describe(folder)
-        self.folder, self.manifest = folder, description.manifest
+        self.folder, self.manifest, self.misfit = folder, description.manifest, description.misfit
         self.front_end = FRONT_ENDS[self.manifest.kind](folder / FRONT_END, self.manifest.front_end)
         self.executor = open_executor(folder, description)
         self.prepare, self.decide = self.front_end.prepare, Decider(self.manifest, self.executor).decide
@@ -32,10 +32,18 @@ class CompiledModel:
 
     def self_test(self) -> None:
         """Runs the check vectors that were stored when the model was trained."""
+        self.check(map(self.classify, self.check_inputs()))
+
+    def check_inputs(self) -> list[NDArray[Any]]:
         with np.load(self.folder / CHECKS) as checks:
-            for samples, logits in zip(checks["inputs"], checks["logits"], strict=True):
+            return list(checks["inputs"])
+
+    def check(self, decisions: Iterable[Decision]) -> None:
+        """Raises CheckError unless these are the decisions on the check vectors."""
+        with np.load(self.folder / CHECKS) as checks:
+            for decision, logits in zip(decisions, checks["logits"], strict=True):
                 powers = np.exp((logits - logits.max()) / self.manifest.temperature)
-                error = np.abs(list(self.classify(samples).probabilities.values()) - powers / powers.sum()).max()
+                error = np.abs(list(decision.probabilities.values()) - powers / powers.sum()).max()
                 if not error <= PROBABILITY_TOLERANCE:
                     raise CheckError(
                         f"expected the model's check vectors within {PROBABILITY_TOLERANCE} in probability, "

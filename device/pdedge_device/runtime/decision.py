@@ -44,15 +44,10 @@ class Decider:
 
     def decide(self, inputs: Sequence[NDArray[np.float32]]) -> Decision:
         """On a frame, or on all the windows of a record."""
-        manifest = self._manifest
         if len(inputs) > 1:
             return self._decide_record(inputs)
         probabilities, reason = self._judge(inputs[0])
-        best = max(probabilities)
-        by_class = dict(zip(manifest.classes, probabilities))  # noqa: B905  # `strict` would cost 1% of a frame
-        if reason:
-            return Decision(UNKNOWN, 0.0, by_class, reason, manifest.origin)
-        return Decision(manifest.classes[probabilities.index(best)], best, by_class, None, manifest.origin)
+        return decision_of(self._manifest, probabilities, reason)
 
     def _decide_record(self, inputs: Sequence[NDArray[np.float32]]) -> Decision:
         quiet = self._manifest.quiet_classes
@@ -78,6 +73,15 @@ class Decider:
             if not score[0] <= limit:  # written so that NaN fails
                 return probabilities, reason
         return probabilities, None
+
+
+def decision_of(manifest: Manifest, probabilities: list[float], reason: str | None) -> Decision:
+    """On one input. `reason` is that of the first guard that it failed."""
+    best = max(probabilities)
+    by_class = dict(zip(manifest.classes, probabilities))  # noqa: B905  # `strict` would cost 1% of a frame
+    if reason:
+        return Decision(UNKNOWN, 0.0, by_class, reason, manifest.origin)
+    return Decision(manifest.classes[probabilities.index(best)], best, by_class, None, manifest.origin)
 
 
 def together(windows: Sequence[Decision], quiet: Sequence[str], fleeting: bool = False) -> Decision:

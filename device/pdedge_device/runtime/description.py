@@ -8,6 +8,7 @@ from pdedge_device.manifest import Manifest
 from pdedge_device.records import Format
 
 DESCRIPTION, FRONT_END, NETWORK, WEIGHTS, CHECKS = "model.json", "front.so", "network.so", "weights.bin", "checks.npz"
+FABRIC_PROGRAM = "fabric.npz"
 
 
 class Place(NamedTuple):
@@ -31,6 +32,7 @@ class Description:
     macs: int
     manifest: Manifest
     layout: MemoryLayout
+    misfit: str | None = "the model was compiled without the fabric's program; flash it again"  # None if it fits
 
 
 COMPILED_MODEL = Format("a compiled model", Description, 2, "compile or flash the model again")

@@ -70,6 +70,12 @@ def lanczos_weights(size: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     return positions, weights / weights.sum(axis=1, keepdims=True)
 
 
+def vertical_unit(weights: NDArray[np.float64]) -> float:
+    """The integer that means 1, so that a weight fits 16 bits and a sum 32."""
+    unit: float = min((2**15 - 1) / abs(weights).max(), 2**30 / (255 * abs(weights).sum(axis=1).max()))
+    return unit
+
+
 @functools.lru_cache(maxsize=256)
 def _plan(height: int, width: int) -> tuple[NDArray[np.int32], POINTER]:
     if not 0 < min(height, width) <= max(height, width) <= LONGEST_SIDE:
@@ -90,7 +96,7 @@ def _plan(height: int, width: int) -> tuple[NDArray[np.int32], POINTER]:
 def _vertical(height: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int16], float]:
     """Each band's first row and number of row pairs; weights by pair, output and row; the integer that means 1."""
     positions, weights = lanczos_weights(height)
-    unit = min((2**15 - 1) / abs(weights).max(), 2**30 / (255 * abs(weights).sum(axis=1).max()))
+    unit = vertical_unit(weights)
     outputs, taps = np.nonzero(weights)
     rows = positions[outputs, taps]
     # When a frame is enlarged, a row feeds more than six outputs; it then belongs to several bands.

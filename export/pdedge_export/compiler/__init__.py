@@ -11,9 +11,11 @@ from pdedge_device.manifest import Manifest
 from pdedge_device.runtime import description
 from pdedge_device.runtime.description import COMPILED_MODEL, Description, MemoryLayout
 from pdedge_device.runtime.executor import CpuExecutor
+from pdedge_export import fabric
 from pdedge_export.codegen import toolchain
 from pdedge_export.codegen.cpus import Cpu, host_cpu
 from pdedge_export.compiler.graph import lower
+from pdedge_export.fabric.matching import MisfitError
 from pdedge_export.frontend import KERNELS
 from pdedge_export.model.file import ModelFile
 
@@ -26,7 +28,7 @@ def compile_model(model: ModelFile, cpu: Cpu, folder: Path) -> None:
     shutil.copyfile(toolchain.build(lowered.library), folder / description.NETWORK)
     (folder / description.WEIGHTS).write_bytes(lowered.weights)
     np.savez_compressed(folder / description.CHECKS, inputs=model.check_inputs, logits=model.check_logits)
-    record = Description(cpu.triple, cpu.name, lowered.macs, manifest, lowered.layout)
+    record = Description(cpu.triple, cpu.name, lowered.macs, manifest, lowered.layout, _for_fabric(model, folder))
     (folder / description.DESCRIPTION).write_text(
         replace(COMPILED_MODEL, version=record.manifest.version).dumps(record)
     )
@@ -35,6 +37,15 @@ def compile_model(model: ModelFile, cpu: Cpu, folder: Path) -> None:
 def host_network(graph: bytes) -> CpuExecutor:
     lowered = lower(graph, host_cpu())
     return CpuExecutor(toolchain.build(lowered.library), lowered.weights, lowered.layout)
+
+
+def _for_fabric(model: ModelFile, folder: Path) -> str | None:
+    """Writes the fabric's program, or gives the reason why there is none."""
+    try:
+        fabric.program(model).save(folder / description.FABRIC_PROGRAM)
+    except MisfitError as misfit:
+        return str(misfit)
+    return None
 
 
 def _check_ends(manifest: Manifest, layout: MemoryLayout) -> None:

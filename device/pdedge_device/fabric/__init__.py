@@ -1,0 +1,1 @@
+"""The classifier in the FPGA, as the program on the board sees it."""
