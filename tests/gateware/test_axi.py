@@ -10,6 +10,7 @@ from cocotb_tools.runner import get_runner
 
 from pdedge_gateware.design.axi import flat_ports
 from pdedge_gateware.design.core import Core
+from pdedge_gateware.simulation.apart import hollow_classifier
 from tests.gateware.axi_trials import IDENTITY
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
@@ -27,7 +28,7 @@ LEFT_OUT = ("hp_awlock", "hp_arlock")
 
 
 def as_axi4():
-    m, core = Module(), Core(IDENTITY)
+    m, core = Module(), Core(IDENTITY, hollow_classifier())
     m.domains.sync, m.domains.tick = bus, tick = ClockDomain("sync"), ClockDomain("tick", reset_less=True)
     m.submodules.core = core
     ports = {name: port for name, port in flat_ports(core).items() if name not in LEFT_OUT}

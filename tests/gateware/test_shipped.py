@@ -72,9 +72,9 @@ def test_the_identity_follows_the_designs_code_alone(package, file, addition, ch
 
 
 def test_the_identity_covers_every_file_of_the_design():
-    design = {
-        f"pdedge_gateware.design.{file.stem}" for file in (PACKAGES["pdedge_gateware"] / "design").glob("[!_]*.py")
-    }
+    root = PACKAGES["pdedge_gateware"]
+    files = (root / "design").rglob("[!_]*.py")
+    design = {".".join(file.relative_to(root.parent).with_suffix("").parts) for file in files}
     assert design and design <= sources(PACKAGES).keys()
 
 

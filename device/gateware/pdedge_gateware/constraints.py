@@ -1,6 +1,6 @@
 """Where the design meets the board, and the times that it must keep. Both flows take their constraints from here."""
 
-from pdedge_device.drivers.registers import BUS_CLOCK, TICK_CLOCK
+from pdedge_device.drivers.registers import BUS_CLOCK, NETWORK_CLOCK, TICK_CLOCK
 
 # The PYNQ-Z1 and Z2 have the same part, and the same balls behind these headers (base.xdc of each, in Xilinx/PYNQ).
 PART = "xc7z020clg400-1"
@@ -15,7 +15,7 @@ BALLS = {
     "mains_sync": ARDUINO["D8"],
 }
 
-CLOCKS = {"FCLKCLK0": BUS_CLOCK, "FCLKCLK1": TICK_CLOCK}
+CLOCKS = {"FCLKCLK0": BUS_CLOCK, "FCLKCLK1": TICK_CLOCK, "FCLKCLK2": NETWORK_CLOCK}
 
 # What crosses between the clocks is either one bit through a synchroniser, or a word that stands still for 40 ns.
 LONGEST_CROSSING = 15.0  # ns

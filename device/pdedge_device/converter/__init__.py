@@ -78,6 +78,7 @@ class Converter(ABC):
     phases = 1  # settings of the ADC's sampling phase
     capture_ticks = 1  # settings of the moment at which peak mode reads the ADC's pins; the last is next to the first
     steps: tuple[Step, ...] = ()
+    has_classifier = False  # in the same bitstream
     simulated_gateware = False  # if so, `clock` is the simulation's, and much slower than the wall's
 
     def __init__(self, profile: Profile, clock: Clock) -> None:

@@ -1,8 +1,8 @@
 """8-bit parallel converters at exactly 6 MS/s, through our own gateware and its DMA."""
 
 import weakref
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +51,7 @@ class GatewareConverter(Converter):
     backlog = 2**21  # 350 ms
     phases = registers.TICKS_PER_SAMPLE
     capture_ticks = registers.TICKS_PER_CONVERSION
+    has_classifier = True
 
     def __init__(self, profile: Profile, clock: Clock, chip: Chip | None = None) -> None:
         super().__init__(profile, clock)
@@ -85,6 +86,16 @@ class GatewareConverter(Converter):
     def set_capture_tick(self, tick: int) -> None:
         super().set_capture_tick(tick)
         self._settings = replace(self._settings, capture_tick=tick)
+
+    @contextmanager
+    def controlled(self, control: Control) -> Iterator[None]:
+        """Runs that start in here have these bits too."""
+        settings = self._settings
+        self._settings = replace(settings, control=settings.control | control)
+        try:
+            yield
+        finally:
+            self._settings = settings
 
     def start(self, length: int, signals: Sequence[Codes] = (), slots: int | None = None, peak: bool = False) -> None:
         self.stop()

@@ -13,6 +13,11 @@ class Window(Protocol):
 
     def write(self, offset: int, value: int, /) -> None: ...
 
+    def read_words(self, offset: int, count: int, /) -> list[int]:
+        """Signed, and read in the order of their addresses."""
+
+    def write_words(self, offset: int, words: Codes, /) -> None: ...
+
 
 class Buffer(Protocol):
     """Contiguous memory, which lasts as long as any view of its `content`."""

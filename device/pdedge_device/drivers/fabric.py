@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdedge_device import bitfile
+from pdedge_device.converter import Codes
 from pdedge_device.drivers.chip import Window
 from pdedge_device.drivers.core import REFLASH
 from pdedge_device.drivers.keeper import memory_kept
@@ -35,6 +36,18 @@ class ContiguousBuffer:
             self._buffer[start:stop].invalidate()
 
 
+class MappedWindow:
+    def __init__(self, mmio: Any) -> None:
+        self.read, self.write, self._words = mmio.read, mmio.write, mmio.array.view(np.int32)
+
+    def read_words(self, offset: int, count: int) -> list[int]:
+        words: list[int] = self._words[offset >> 2 : (offset >> 2) + count].tolist()
+        return words
+
+    def write_words(self, offset: int, words: Codes) -> None:
+        self.write(offset, words.tobytes())  # pynq stores them one by one, as the port needs
+
+
 class Fabric(Overlay):
     """A `Chip`. Its last borrower leaves the fabric's clocks as the first one found them."""
 
@@ -42,8 +55,7 @@ class Fabric(Overlay):
 
     def window(self, address: int, size: int) -> Window:
         with self.explained():
-            window: Window = self.pynq.MMIO(address, size)
-        return window
+            return MappedWindow(self.pynq.MMIO(address, size))
 
     def allocate(self, size: int) -> ContiguousBuffer:
         return ContiguousBuffer(size)

@@ -39,7 +39,7 @@ def climb(chip: Chip, core: Core, halt: Callable[[Run], None]) -> tuple[Step, ..
 
 def _alive(core: Core) -> str:
     core.check_alive()
-    return f"version {VERSION} answers on EMIO, and both its clocks run"
+    return f"version {VERSION} answers on EMIO, and the clocks of its bus and its pins run"
 
 
 def _identity(core: Core, expected: int) -> str:

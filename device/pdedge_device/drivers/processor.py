@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pdedge_device.drivers.chip import Window
-from pdedge_device.drivers.registers import BUS_CLOCK, TICK_CLOCK, Sign
+from pdedge_device.drivers.registers import BUS_CLOCK, NETWORK_CLOCK, TICK_CLOCK, Sign
 
 SLCR, GPIO, HP0 = 0xF800_0000, 0xE000_A000, 0xF800_8000
-DDR_PLL_CTRL, IO_PLL_CTRL, APER_CLK_CTRL, FPGA0_CLK_CTRL, FPGA1_CLK_CTRL = 0x104, 0x108, 0x12C, 0x170, 0x180
-CLOCK_CONTROLS = (FPGA0_CLK_CTRL, FPGA1_CLK_CTRL)
+DDR_PLL_CTRL, IO_PLL_CTRL, APER_CLK_CTRL = 0x104, 0x108, 0x12C
+CLOCK_CONTROLS = FPGA0_CLK_CTRL, FPGA1_CLK_CTRL, FPGA2_CLK_CTRL = 0x170, 0x180, 0x190
 GPIO_CLOCK = 1 << 22
 DATA_2_RO = 0x68  # EMIO GPIO 0 to 31
 CHANNEL_CONTROLS = (0x00, 0x14)  # AFI_RDCHAN_CTRL and AFI_WRCHAN_CTRL
@@ -34,13 +34,14 @@ class Processor:
     def set_clocks(self) -> None:
         self._set_clock(FPGA0_CLK_CTRL, IO_PLL, BUS_CLOCK)
         self._set_clock(FPGA1_CLK_CTRL, DDR_PLL, TICK_CLOCK)
+        self._set_clock(FPGA2_CLK_CTRL, IO_PLL, NETWORK_CLOCK)
 
     def save_clocks(self) -> tuple[int, ...]:
         return tuple(self._slcr.read(control) for control in CLOCK_CONTROLS)
 
     def restore_clocks(self, saved: tuple[int, ...]) -> None:
         """pynq sets an overlay's dividers but never its PLL, so the next overlay would run 5% fast."""
-        for control, setting in zip(CLOCK_CONTROLS, saved, strict=True):
+        for control, setting in zip(CLOCK_CONTROLS, saved, strict=False):
             self._slcr.write(control, setting)
 
     def frequency(self, pll: Pll) -> int:

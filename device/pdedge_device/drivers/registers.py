@@ -2,11 +2,12 @@
 
 from enum import IntEnum, IntFlag
 
-VERSION = 2
+VERSION = 3
 BASE_ADDRESS = 0x4000_0000  # the first address of the port M_AXI_GP0
 
 BUS_CLOCK = 50_000_000  # Hz, FCLK0: the ports, the registers and the DMA
 TICK_CLOCK = 150_000_000  # Hz, FCLK1: the converters' pins
+NETWORK_CLOCK = 100_000_000  # Hz, FCLK2: the classifier's network
 SAMPLE_RATE = 6_000_000
 TICKS_PER_SAMPLE = TICK_CLOCK // SAMPLE_RATE
 PEAK_GROUP = 5  # conversions to a sample in peak mode
@@ -61,6 +62,7 @@ class Control(IntFlag):
     LOOPBACK = 4  # capture it at the pins' registers, while the DAC rests
     PEAK = 8
     TWOS_COMPLEMENT = 16  # at the pins
+    CLASSIFY = 32  # the classifier also gets what is captured
 
 
 class Fault(IntFlag):

@@ -176,7 +176,7 @@ def test_a_narrow_memory_port_is_refused_and_left_alone(chip, channel):
 @pytest.mark.parametrize(
     ("flaw", "step", "message"),
     [
-        ({"version": 3}, "alive", "version 2, found version 3"),
+        ({"version": 2}, "alive", "version 3, found version 2"),
         ({"ready": False}, "alive", "leave its reset"),
         ({"bus_runs": False}, "alive", "FCLK0 to run"),
         ({"ticks_run": False}, "alive", "FCLK1 to run"),

@@ -10,9 +10,11 @@ import pytest
 
 import pdedge
 from pdedge_device import bitfile
-from pdedge_device.converter import LadderError, open_converter, play_and_capture
+from pdedge_device.converter import LadderError, open_converter, play_and_capture, whole_block
 from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import CheckError
+from pdedge_device.fabric.executor import FabricExecutor
+from pdedge_device.fabric.interface import DECISION_CYCLES
 from pdedge_device.framing.encoder import FrameLayout, Payload
 from pdedge_device.system.clock import VirtualClock
 from pdedge_gateware import constraints, shipped
@@ -27,6 +29,7 @@ from pdedge_gateware.simulation import build as simulation
 from pdedge_gateware.simulation.presets import rtl_profile
 from tests.gateware.flow import recording
 from tests.gateware.flow.routed_verilog import Slices, routed_core
+from tests.references.random_models import VERSION_1
 
 pytestmark = pytest.mark.long
 
@@ -63,13 +66,17 @@ def reads(cell, port):
 
 
 def pass_a_frame(core, monkeypatch):
-    """Through ideal converters, which give back each code. Opening them climbs the driver's ladder."""
+    """Through ideal converters, which give back each code. Opening them climbs the driver's ladder, and loading the
+    model takes its check vectors through the classifier."""
     monkeypatch.setattr(simulation, "core_source", lambda identity: ("core.v", core))
     profile = rtl_profile(Profile(), "ideal")
-    layout, payload = FrameLayout(profile), Payload.of(np.random.default_rng(0).integers(0, 256, (500, 500), np.uint8))
-    frame = layout.encode(payload, 0, layout.slot(payload.codes.size))
+    layout, payload = FrameLayout(profile), Payload.of(np.random.default_rng(0).integers(0, 256, (50, 60), np.uint8))
+    frame = layout.encode(payload, 0, whole_block(layout.overhead + payload.codes.size))
     with closing(open_converter(profile, VirtualClock())) as converter:
         np.testing.assert_array_equal(play_and_capture(converter, frame).samples, frame)
+        (fabric := FabricExecutor(converter)).load(pdedge.load(VERSION_1).runtime)
+        with fabric.running([payload.codes.shape], [frame], 1, None):
+            assert fabric.verdict(0).fabric_cycles == DECISION_CYCLES
 
 
 def test_the_same_tools_give_the_shipped_file_again(built):

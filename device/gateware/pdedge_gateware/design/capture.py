@@ -27,6 +27,8 @@ class Capture(Component):
                 "line_waits": Out(1),
                 "word": Out(WORD_BITS),
                 "pop": In(1),
+                "taken": Out(1),
+                "first_of_slot": Out(1),
                 "samples": Out(32),
                 "lost": Out(32),
                 "over": Out(1),
@@ -52,7 +54,8 @@ class Capture(Component):
         m.d.sync += word_whole.eq(0)
         with m.If(self.strobe):
             m.d.sync += self.samples.eq(self.samples + 1)
-        with m.If(self.strobe & ~self.halt & ~self.over):
+        m.d.comb += [self.taken.eq(self.strobe & ~self.halt & ~self.over), self.first_of_slot.eq(position == 0)]
+        with m.If(self.taken):
             m.d.sync += [word.eq(Cat(word[8:], self.code)), position.eq(position + 1)]
             with m.If(position[: WORD_BYTES.bit_length() - 1].all()):
                 m.d.sync += word_whole.eq(1)

@@ -5,8 +5,10 @@ from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from pdedge_device.drivers import registers
 from pdedge_device.drivers.registers import Control, Fault, Register, Sign
+from pdedge_device.fabric.interface import REGION_WORDS, Region
 from pdedge_gateware.design.axi import GENERAL_PORT, MEMORY_PORT
 from pdedge_gateware.design.capture import Capture
+from pdedge_gateware.design.classifier import Classifier
 from pdedge_gateware.design.converters import Converters
 from pdedge_gateware.design.dma import Reader, Writer
 from pdedge_gateware.design.mains_sync import MainsSync
@@ -20,16 +22,17 @@ CORE_PORTS = {"gp": In(GENERAL_PORT), "hp": Out(MEMORY_PORT), "signs": Out(32), 
 
 
 class Core(Component):
-    """It needs the clocks `sync`, of the buses, and `tick`, of the pads.
+    """It needs the clocks `sync`, of the buses, `tick`, of the pads, and `network`, of the classifier's multipliers.
 
     The DMA is `active` from its arming until its last burst has ended. Meanwhile no setting can change, and at other
     times all that belongs to a run is held in reset.
     """
 
-    def __init__(self, identity: int) -> None:
+    def __init__(self, identity: int, classifier: Classifier) -> None:
         super().__init__(CORE_PORTS)
         self._identity = identity
         self.port, self.reader, self.writer = RegisterPort(), Reader(), Writer()
+        self.classifier = classifier
         self.armed = Signal()
         self.active = Signal()
 
@@ -122,7 +125,24 @@ class Core(Component):
         }
         self._serve_reads(m, readings | settings)
         self._serve_writes(m, settings, capture.limit)
+        self._serve_classifier(m, on[Control.CLASSIFY], capture, cycles)
         return m
+
+    def _serve_classifier(self, m: Module, enabled: Value, capture: Capture, cycles: Value) -> None:
+        """Unless it is enabled or being loaded, none of its inputs changes."""
+        m.submodules.classifier = self.classifier
+        port, link = self.port, self.classifier.core
+        with m.If(enabled & self.active):
+            m.d.comb += [link.sample.code.eq(capture.code), link.sample.valid.eq(capture.taken), link.now.eq(cycles)]
+            m.d.comb += link.first_of_slot.eq(capture.first_of_slot)
+
+        region, index = _region_and_index(port.write_address)
+        with m.If(port.write & self._settable() & (region >= Region.SETTINGS) & (region <= max(Region))):
+            m.d.comb += [link.load.valid.eq(1), link.load.word.eq(port.write_data)]
+            m.d.comb += [link.load.region.eq(region), link.load.index.eq(index)]
+        region, index = _region_and_index(port.read_address)
+        with m.If(region == Region.REPORTS):
+            m.d.comb += [link.address.eq(index), port.read_data.eq(self.classifier.word)]
 
     def _serve_reads(self, m: Module, values: dict[Register, Value]) -> None:
         with m.Switch(self.port.read_address[2:]):
@@ -157,3 +177,8 @@ class Core(Component):
             m.d.comb += self.signs[mask.bit_length() - width : mask.bit_length()].eq(shown)
             if mask in moving:
                 m.d.sync += shown.eq(value)
+
+
+def _region_and_index(address: Value) -> tuple[Value, Value]:
+    word, bits = (address ^ registers.BASE_ADDRESS)[2:], REGION_WORDS.bit_length() - 1
+    return word[bits:], word[:bits]

@@ -7,7 +7,10 @@ from pdedge_gateware.design.axi import GENERAL_PORT, Inbox, withdraw_when_taken
 
 
 class RegisterPort(Component):
-    """Every address answers, and every burst, for the Zynq has no bus time-out. Only whole words are written."""
+    """Every address answers, and every burst, for the Zynq has no bus time-out. Only whole words are written.
+
+    `read_data` may take a cycle to follow `read_address`.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -55,7 +58,9 @@ class RegisterPort(Component):
                 with m.If(request.taken):
                     m.d.sync += [self.read_address.eq(request["addr"]), beats_left.eq(request["len"])]
                     m.d.sync += reply.id.eq(request["id"])
-                    m.next = "data"
+                    m.next = "looking up"
+            with m.State("looking up"):  # between the beats of a burst, `reply.valid` gives this cycle
+                m.next = "data"
             with m.State("data"), m.If(~reply.valid):
                 m.d.sync += [reply.valid.eq(1), reply.data.eq(self.read_data), reply.last.eq(beats_left == 0)]
                 m.d.sync += [self.read_address.eq(self.read_address + 4), beats_left.eq(beats_left - 1)]

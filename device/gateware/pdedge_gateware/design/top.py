@@ -1,8 +1,9 @@
-"""The core among the chip's own primitives: the processor, two clock buffers and one output cell."""
+"""The core among the chip's own primitives: the processor, three clock buffers and one output cell."""
 
 from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal
 from amaranth.lib.wiring import Component, In, Out
 
+from pdedge_gateware.design.classifier import Classifier
 from pdedge_gateware.design.core import Core
 from pdedge_gateware.design.crossing import synchronised
 
@@ -10,7 +11,7 @@ PROCESSOR_PORTS = {"gp": "MAXIGP0", "hp": "SAXIHP0"}
 
 
 class Top(Component):
-    """Both clocks come straight from the processor's PLLs, so the fabric needs no MMCM."""
+    """All clocks come straight from the processor's PLLs, so the fabric needs no MMCM."""
 
     def __init__(self, identity: int) -> None:
         super().__init__(
@@ -20,19 +21,22 @@ class Top(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = Core(self._identity)
+        m.submodules.core = core = Core(self._identity, Classifier())
         clocks = Signal(4)
         released = Signal(4)
         bus_clock = Signal()
         tick_clock = Signal()
+        network_clock = Signal()
         m.submodules.bus_buffer = Instance("BUFG", i_I=clocks[0], o_O=bus_clock)
         m.submodules.tick_buffer = Instance("BUFG", i_I=clocks[1], o_O=tick_clock)
+        m.submodules.network_buffer = Instance("BUFG", i_I=clocks[2], o_O=network_clock)
 
-        # The kernel holds FCLKRESETN low until a download has ended. The pins' logic needs no reset: from any state,
-        # its counts come round and its registers are renewed.
+        # The kernel holds FCLKRESETN low until a download has ended. The pins' logic and the network need no reset:
+        # from any state, their counts come round and their registers are renewed.
         m.domains.sync = bus = ClockDomain()
         m.domains.tick = tick = ClockDomain(reset_less=True)
-        m.d.comb += [bus.clk.eq(bus_clock), tick.clk.eq(tick_clock)]
+        m.domains.network = network = ClockDomain(reset_less=True)
+        m.d.comb += [bus.clk.eq(bus_clock), tick.clk.eq(tick_clock), network.clk.eq(network_clock)]
         in_reset = Signal(init=1, reset_less=True)
         m.d.sync += in_reset.eq(~synchronised(m, released[0], "sync", "released_seen"))
         m.d.comb += bus.rst.eq(in_reset)

@@ -4,16 +4,17 @@ import math
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pdedge_device.drivers.registers import BUS_CLOCK, Sign
 from pdedge_device.errors import BoardError
 from pdedge_gateware.simulation.build import TICKS_PER_CYCLE
+from pdedge_gateware.simulation.harness import ACCESS_CYCLES
 from pdedge_gateware.simulation.memory import Pool
 from pdedge_gateware.simulation.model import Model, Wires
 from pdedge_gateware.simulation.pads import Surroundings
 
 PIECE = 2**15  # cycles simulated at once, so that the arrays of pads stay in the cache
-ACCESS_CYCLES = 12
 
 
 class ChipHangsError(BoardError):
@@ -57,11 +58,14 @@ class SimulatedFabric:
         if not np.array_equal(real.run(self._surroundings.answer(foreseen)), foreseen):
             raise BoardError("expected the gateware's outputs not to depend on its ADC, found that they do")
 
-    def access(self, address: int, value: int | None = None) -> int:
-        """Through M_AXI_GP0: a read, or with a value a write."""
+    def access(self, address: int, words: NDArray[np.uint32], writes: bool) -> None:
+        """Through M_AXI_GP0: writes the words, or reads into them."""
         wires = self.wires
-        wires.address, wires.writes, wires.value, wires.asked = address, value is not None, value or 0, not wires.asked
-        self.run(ACCESS_CYCLES)
-        if wires.answered != wires.asked:
+        wires.words, wires.count, wires.writes, wires.address = words.ctypes.data, len(words), writes, address
+        wires.answers = 0
+        try:
+            self.run(ACCESS_CYCLES * len(words))
+        finally:
+            wires.count = 0
+        if wires.answers != len(words):
             raise ChipHangsError(f"expected an answer from the address {address:#010x}, found none: a board would hang")
-        return int(wires.reading)

@@ -11,9 +11,11 @@ from pdedge_gateware.design.axi import (
     withdraw_when_taken,
 )
 from pdedge_gateware.design.core import CORE_PORTS
+from pdedge_gateware.simulation.apart import HALF_PORTS
 
 CORE_MODULE = "pdedge_core"
 MEMORY_LATENCY = 15  # cycles of the bus: 300 ns
+ACCESS_CYCLES = 12  # that the processor takes for a word
 DECODE_ERROR = 3
 
 
@@ -35,6 +37,7 @@ class Harness(Component):
                 "store": Out(1),
                 "pads_in": In(16),
                 "pads_out": Out(16),
+                **HALF_PORTS,
             }
         )
 
@@ -45,7 +48,11 @@ class Harness(Component):
         ports = [
             ("o" if flow == Out else "i", *port) for flow, port in zip(flows, flat_ports(core).items(), strict=True)
         ]
-        clocks = {"i_clk": ClockSignal(), "i_rst": ResetSignal(), "i_tick_clk": ClockSignal("tick")}
+        ports += [
+            ("o" if member.flow == Out else "i", name, getattr(self, name)) for name, member in HALF_PORTS.items()
+        ]
+        clocks = {"i_clk": ClockSignal(), "i_rst": ResetSignal()}
+        clocks |= {f"i_{domain}_clk": ClockSignal(domain) for domain in ("tick", "network")}
         m.submodules.core = Instance(CORE_MODULE, *ports, **clocks)
 
         adc_ck = Signal()  # the output cell, as far as its rising edges go

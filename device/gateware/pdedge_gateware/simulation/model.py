@@ -13,9 +13,11 @@ Pads = NDArray[np.uint16]  # an entry for each tick
 
 
 class Wires(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_uint32)
-        for name in ("asked", "writes", "address", "value", "paused", "refusing", "answered", "reading", "signs")
+    """The processor reads or `writes` so many `words` from `address` on, and gets so many `answers`."""
+
+    _fields_ = (
+        ("words", ctypes.c_void_p),
+        *((name, ctypes.c_uint32) for name in ("count", "writes", "address", "answers", "paused", "refusing", "signs")),
     )
 
 
