@@ -45,10 +45,11 @@ def _run(options: argparse.Namespace) -> int:
 
     warnings.filterwarnings("ignore", module=r"PIL\.")  # of large images, which have our own limit, and odd metadata
     result: Result
+    shared = {"output": options.output, "executor": options.executor}
     if options.command == "replay":
-        line = REPLAY_RESULT.dumps(result := local.replay(options.files, options.model, options.output))
+        line = REPLAY_RESULT.dumps(result := local.replay(options.files, options.model, **shared))
     else:
-        line = BENCH_RESULT.dumps(result := local.bench(options.model, options.frames, options.output))
+        line = BENCH_RESULT.dumps(result := local.bench(options.model, options.frames, **shared))
     for problem in summary.skipped(result):
         print(f"error: {problem}", file=sys.stderr)
     print(line if options.json else f"{summary.as_text(result)}\n\nLog: {result.log}")
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--model", help="the name of an installed model, if there are several")
     shared.add_argument("-o", "--output", type=Path, help="a folder for the log (default: a new one among the logs)")
+    shared.add_argument("--executor", choices=("auto", "cpu", "fabric"), default="auto", help="what decides an image")
     shared.add_argument("--json", action="store_true", help="print the result as JSON")
     commands = parser.add_subparsers(dest="command", required=True)
     replay = commands.add_parser("replay", parents=[shared], help="send files through the DAC and ADC to a decision")

@@ -10,6 +10,7 @@ from pdedge_device.converter import Codes
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath, output_folder
 from pdedge_device.replay.bench import bench as bench_on
+from pdedge_device.replay.choice import Wish
 from pdedge_device.replay.files import replay as replay_on
 from pdedge_device.replay.results import BenchResult, ReplayResult
 from pdedge_device.replay.rig import Deployment, Rig
@@ -19,20 +20,24 @@ from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.images import read_frame
 
 
-def replay(paths: Iterable[StrPath], model: str | None = None, output: Path | None = None) -> ReplayResult:
+def replay(
+    paths: Iterable[StrPath], model: str | None = None, output: Path | None = None, executor: Wish = "auto"
+) -> ReplayResult:
     """Records come as NPY files at the model's sample rate; the host's `replay` reads every other format."""
     files = [file for path in map(Path, paths) for file in _files_under(path)]
     deployed = _installed(model, "waveform" if files and files[0].suffix.lower() == ".npy" else "image")
     settings = deployed.reference.manifest.waveform
     with Session() as session, output_folder(output, release.root() / "logs" / "replay") as folder:
         read = (lambda file: _read_record(file, settings.window)) if settings else read_frame
-        return replay_on(Rig(Agent(session)), deployed, files, read, folder / "replay.jsonl")
+        return replay_on(Rig(Agent(session), executor=executor), deployed, files, read, folder / "replay.jsonl")
 
 
-def bench(model: str | None = None, frames: int | None = None, output: Path | None = None) -> BenchResult:
+def bench(
+    model: str | None = None, frames: int | None = None, output: Path | None = None, executor: Wish = "auto"
+) -> BenchResult:
     deployed = _installed(model, "image")
     with Session() as session, output_folder(output, release.root() / "logs" / "bench") as folder:
-        return bench_on(Rig(Agent(session)), deployed, frames, folder / "bench.jsonl")
+        return bench_on(Rig(Agent(session), executor=executor), deployed, frames, folder / "bench.jsonl")
 
 
 def _installed(name: str | None, kind: str) -> Deployment:

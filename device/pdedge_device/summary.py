@@ -1,7 +1,16 @@
 """The result of a replay or a benchmark in words, for a terminal on the host or on the board."""
 
 from pdedge_device.errors import CheckError, InputError
-from pdedge_device.replay.results import BenchResult, ReplayResult, Result
+from pdedge_device.replay.results import (
+    PAPER_MHZ,
+    PAPER_MS,
+    SIMULATED_GATEWARE,
+    BenchResult,
+    ReplayResult,
+    Result,
+    Statistics,
+    Totals,
+)
 
 COLUMNS = ("p50", "p99", "p99.9", "max")
 
@@ -13,6 +22,8 @@ def facts(result: Result) -> dict[str, str]:
     found = {
         "Taken on": setting.where,
         "Model": setting.model.name,
+        "Executor": _executor(totals),
+        "In the fabric": _in_fabric(totals.fabric_us) if totals.fabric_us else "",
         "Calibration": "pilots, checked against the stored loopback" if calibrated else "pilots (none is stored)",
         "Frames": f"{totals.frames} sent, {totals.dropped} dropped, {totals.damaged} damaged",
         "Losses": _counts(totals.losses),
@@ -33,6 +44,22 @@ def stage_rows(result: Result) -> list[list[str]]:
     ]
 
 
+def side_by_side(result: Result) -> list[list[str]]:
+    """A name, the median and the longest time from the last sample in ms, and where they were taken."""
+    if not (isinstance(result, BenchResult) and (fabric_us := result.totals.fabric_us) and result.cpu_latency_ms):
+        return []
+    setting, totals = result.setting, result.totals
+    fabric = "simulated gateware" if SIMULATED_GATEWARE in setting.notices else "this board's FPGA"
+    cpu = "this board's CPU" if setting.machine.place == "board" else "this computer's CPU"
+    measured = (
+        ("Fabric, to the logits", {name: (us or 0) / 1e3 for name, us in fabric_us.items()}, fabric),
+        ("Fabric, to the program", totals.latency_ms["total"], f"{fabric}, and {cpu}"),
+        ("CPU", result.cpu_latency_ms["total"], cpu),
+    )
+    rows = [[name, f"{ms['p50']:.4f}", f"{ms['max']:.4f}", where] for name, ms, where in measured if ms["max"]]
+    return [*rows, ["The paper", f"{PAPER_MS:.4f}", "", f"its board's CPU, at {PAPER_MHZ} MHz"]]
+
+
 def caveats(result: Result) -> list[str]:
     decided = result.totals.frames - result.totals.dropped - result.totals.damaged
     few = f"With only {decided} decisions, {'p99 and p99.9 are' if decided < 100 else 'p99.9 is'} the maximum."
@@ -42,9 +69,11 @@ def caveats(result: Result) -> list[str]:
 def as_text(result: Result) -> str:
     rows = stage_rows(result)
     table = [["Latency, ms", *COLUMNS], *rows] if rows else []
+    beside = [["Side by side, ms", "p50", "max", "taken on"], *rows] if (rows := side_by_side(result)) else []
     paragraphs = (
         [f"{name:<17}{text}" for name, text in facts(result).items()],
         [f"{name:<13}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in table],
+        [f"{name:<23}{median:>10}{most:>10}  {where}" for name, median, most, where in beside],
         caveats(result),
     )
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -58,6 +87,16 @@ def exit_status(result: Result) -> int:
     if result.totals.dropped or result.totals.damaged:
         return CheckError.exit_status
     return InputError.exit_status if skipped(result) else 0
+
+
+def _executor(totals: Totals) -> str:
+    if totals.executor == "cpu":
+        return f"the CPU ({totals.executor_reason})" if totals.executor_reason else "the CPU"
+    return f"the fabric, and the CPU for {totals.executor_reason}" if totals.executor_reason else "the fabric"
+
+
+def _in_fabric(microseconds: Statistics) -> str:
+    return f"{microseconds['p50']:.2f} µs from the last sample to the logits, and {microseconds['max']:.2f} µs at most"
 
 
 def _bench_facts(result: BenchResult) -> dict[str, str]:
@@ -74,10 +113,11 @@ def _bench_facts(result: BenchResult) -> dict[str, str]:
     }
     if rates:
         sustained = f"{rates.sustained:,.0f} frames/s without a drop" if rates.sustained else "every trial dropped"
-        found["Sustained rate"] = f"{sustained} ({rates.capacity:,.0f}/s back to back), from memory"
-    if paper and rates:
+        found["Sustained rate"] = f"{sustained} ({rates.capacity:,.0f}/s back to back), from memory, on the CPU"
+    on_cpu = result.cpu_latency_ms or result.totals.latency_ms
+    if paper and on_cpu["total"]["p50"] is not None:
         found["The paper"] = (
-            f"{paper.latency_ms} ms at {paper.cpu_mhz} MHz; here {result.totals.latency_ms['total']['p50']:.2f} ms "
+            f"{paper.latency_ms} ms at {paper.cpu_mhz} MHz; here {on_cpu['total']['p50']:.2f} ms "
             f"at {clock}, where Pillow's resize alone takes {paper.pillow_resize_ms:.2f} ms"
         )
     return found

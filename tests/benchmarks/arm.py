@@ -37,6 +37,30 @@ count(lambda: worker.step(block))
 count(lambda: model.prepare(frame.samples, frame.gain, frame.offset))
 count(lambda: model.executor(values))
 """
+# The real driver, with plain memory in the place of the FPGA's window: the report is there at its first look.
+HAND_OVER = """
+import pathlib, sys, types, numpy as np
+from pdedge_device.converter.profile import Profile
+from pdedge_device.drivers.fabric import MappedWindow
+from pdedge_device.fabric.executor import REGION_BYTES, FabricExecutor
+from pdedge_device.fabric.interface import REPORT_WORDS, Region
+from pdedge_device.fabric.program import Program
+from pdedge_device.runtime import CompiledModel
+from pdedge_device.system.clock import Clock
+
+model, words = CompiledModel(pathlib.Path(sys.argv[1])), np.zeros(REGION_BYTES, np.uint32)
+window = MappedWindow(types.SimpleNamespace(array=words, read=None, write=lambda offset, content: None))
+overlay = types.SimpleNamespace(window=lambda address, size: window)
+fabric = FabricExecutor(types.SimpleNamespace(profile=Profile(), overlay=overlay, clock=Clock()))
+logits = Program.open(model.folder / "fabric.npz").check_logits
+reports = [[1, 0, 0, 0, 0, 0, 0, *row, 1] for row in logits.tolist()]
+fabric.reports_on = lambda frames: reports
+fabric.load(model)
+words[Region.REPORTS * REGION_BYTES // 4 + REPORT_WORDS :][:REPORT_WORDS] = np.array(reports[0]).astype(np.uint32)
+assert fabric.verdict(0).decision.label == model.manifest.classes[logits[0, : len(model.manifest.classes)].argmax()]
+count(lambda: fabric.verdict(0))
+count(lambda: fabric.report(0))
+"""
 PEERS = """
 import pickle, sys, numpy as np, onnxruntime
 from PIL import Image
@@ -75,6 +99,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         frame_total, lanczos, micro_cnn, frame_peers = measure("micro-cnn", workload.frame(), Path(folder))
         record_total, front_end, decpd, record_peers = measure("decpd", record, Path(folder))
+    hand_over, one_look = count_instructions(HAND_OVER, pdedge.load().compiled("cortex-a9"))
     kernels = [
         ("Lanczos", lanczos, workload.LANCZOS_MACS),
         ("micro-CNN", micro_cnn, workload.network_macs("micro-cnn")),
@@ -102,9 +127,14 @@ def main():
         for work, peer, theirs, ours, goal in totals
     ]
     print(tabulate(rows, ["To a decision", "Peer", "peer", "pdedge", "goal", "gain", "estimate, ms"], floatfmt=".2f"))
+    print(f"\nFrom the fabric's report to a decision: {hand_over:,} instructions, {one_look:,} of them to look for it.")
     print("\nMillions of instructions under qemu-arm -cpu cortex-a9, not a board.")
     print(f"The estimate assumes {CYCLES_AN_INSTRUCTION} cycles an instruction at {CLOCK_HZ / 1e6:.0f} MHz.")
-    counts = {"frame_instructions": frame_total, "record_instructions": record_total}
+    counts = {
+        "frame_instructions": frame_total,
+        "record_instructions": record_total,
+        "hand_over_instructions": hand_over,
+    }
     print(json.dumps(counts | {"frame_peer_instructions": frame_peers, "record_peer_instructions": record_peers}))
 
 

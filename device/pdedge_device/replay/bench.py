@@ -12,8 +12,9 @@ from pdedge_device.errors import InputError
 from pdedge_device.features import FULL_FRAME
 from pdedge_device.framing.encoder import Payload
 from pdedge_device.manifest import ImageSettings, Kind, WaveformSettings
-from pdedge_device.replay.latency import latency_log, statistics
-from pdedge_device.replay.results import BenchResult, Paper
+from pdedge_device.replay.choice import ASKED_FOR_CPU
+from pdedge_device.replay.latency import STAGES, latency_log, statistics
+from pdedge_device.replay.results import BenchResult, Paper, Statistics
 from pdedge_device.replay.rig import WORK, Deployment, Rig
 from pdedge_device.runtime import CompiledModel
 
@@ -38,12 +39,13 @@ def bench(
     inputs = _clear_cases(model.reference)
     expected = [model.reference.classify(values).label for values in inputs]
     payloads = [Payload.of(rig.fit(model, values)) for values in inputs]
-    digest = rig.load(model)
-    warm_up = rig.run(digest, payloads, 1 if _takes_seconds(rig) else WARM_UP)
+    digest, choice = rig.load(model), rig.choose(model)
+    warm_up = 1 if _takes_seconds(rig) else WARM_UP
+    period_ms = rig.run(digest, choice, payloads, warm_up)[0].period_ms
 
-    with latency_log(log_path, rig.setting(model)) as log:
+    with latency_log(log_path, rig.setting(model), choice) as log:
         for done in range(0, frames, LONGEST_RUN):
-            outcomes = rig.run(digest, payloads, min(LONGEST_RUN, frames - done))
+            outcomes = rig.run(digest, choice, payloads, min(LONGEST_RUN, frames - done))
             for slot, outcome in enumerate(outcomes):
                 log.add(outcome, expected[slot % len(expected)])
             advance(len(outcomes))
@@ -57,14 +59,15 @@ def bench(
             log.setting,
             str(log_path),
             input_shape=shape,
-            period_ms=warm_up[0].period_ms,
-            warm_up=len(warm_up),
+            period_ms=period_ms,
+            warm_up=warm_up,
             threads=rig.threads,
             noise_ms={stage: _noise(spent) for stage, spent in log.milliseconds.items()},
             frames_per_second=session.sustained_rate(digest, payloads, rig.calibration) if decided else None,
             cold_start_ms=rig.session().cold_start(digest, shape),
             memory_mb=rig.session().memory(),
             paper=Paper(rig.session().pillow_resize()) if like_the_paper else None,
+            cpu_latency_ms=_on_cpu(rig, digest, payloads, warm_up, frames) if totals.fabric_us else None,
         )
         log.finish(result)
     return result
@@ -72,6 +75,13 @@ def bench(
 
 def default_frames(rig: Rig) -> int:
     return SLOW_FRAMES if _takes_seconds(rig) else FRAMES
+
+
+def _on_cpu(rig: Rig, digest: str, payloads: list[Payload], warm_up: int, frames: int) -> dict[str, Statistics]:
+    """One run of the same frames, to stand beside the fabric's."""
+    outcomes = rig.run(digest, ASKED_FOR_CPU, payloads, warm_up + min(frames, LONGEST_RUN))[warm_up:]
+    spent = [outcome.latency_ms for outcome in outcomes if outcome.latency_ms]
+    return {stage: statistics([each[stage] for each in spent]) for stage in STAGES}
 
 
 def _takes_seconds(rig: Rig) -> bool:

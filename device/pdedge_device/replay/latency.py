@@ -14,7 +14,8 @@ import numpy as np
 from pdedge_device.converter import Codes
 from pdedge_device.files import replacing
 from pdedge_device.records import Inline, JsonObject, check_version, decode, to_json
-from pdedge_device.replay.results import VERSION, Result, Setting, Statistics, Totals
+from pdedge_device.replay.choice import Choice
+from pdedge_device.replay.results import VERSION, ExecutorName, Result, Setting, Statistics, Totals
 
 STAGES = ("wait", "sync", "prepare", "network", "total")
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -28,6 +29,9 @@ class Outcome:
     confidence: float | None = None
     reason: str | None = None
     latency_ms: dict[str, float] | None = None
+    executor: ExecutorName | None = None  # that decided it
+    executor_reason: str | None = None  # why that was the CPU
+    fabric_us: float | None = None
     # Only for the frames that a replay was asked to keep:
     sent: Codes | None = field(default=None, repr=False)
     received: Codes | None = field(default=None, repr=False)  # calibrated
@@ -63,11 +67,13 @@ def statistics(milliseconds: Any) -> Statistics:
 class LatencyLog:
     """Lines are added between runs of the converter, never during one."""
 
-    def __init__(self, file: BinaryIO, setting: Setting) -> None:
-        self._file = file
+    def __init__(self, file: BinaryIO, setting: Setting, choice: Choice) -> None:
+        self._file, self._choice = file, choice
         self.setting = setting
         self._statuses: Counter[str] = Counter()
         self._losses: Counter[str] = Counter()
+        self._on_cpu: Counter[str] = Counter()
+        self._fabric_us = array("f")
         self._agreed = self._misses = self.frames = 0
         self.milliseconds = {stage: array("f") for stage in STAGES}
         self._write({"format": "pdedge-latency", "version": VERSION, **to_json(setting)})
@@ -78,6 +84,10 @@ class LatencyLog:
         self.frames += 1
         self._agreed += outcome.label == expected
         self._statuses[outcome.status] += 1
+        if outcome.fabric_us is not None:
+            self._fabric_us.append(outcome.fabric_us)
+        if outcome.executor_reason:
+            self._on_cpu[outcome.executor_reason] += 1
         if outcome.latency_ms:
             self._misses += outcome.latency_ms["total"] > (outcome.period_ms or np.inf)
             for stage, spent in outcome.latency_ms.items():
@@ -87,6 +97,7 @@ class LatencyLog:
 
     def totals(self) -> Totals:
         spent = self.milliseconds["total"]
+        left = "; ".join(f"{count} of {self.frames} frames: {reason}" for reason, count in self._on_cpu.items())
         return Totals(
             frames=self.frames,
             dropped=self._statuses["dropped"],
@@ -96,6 +107,9 @@ class LatencyLog:
             deadline_misses=self._misses,
             latency_ms={stage: statistics(each) for stage, each in self.milliseconds.items()},
             jitter_ms=round(float(np.std(spent)), 4) if spent else None,
+            executor="cpu" if self._on_cpu and not self._fabric_us else self._choice.executor,
+            executor_reason=self._choice.reason or left or None,
+            fabric_us=statistics(self._fabric_us) if self._fabric_us else None,
         )
 
     def finish(self, result: Result) -> None:
@@ -108,9 +122,9 @@ class LatencyLog:
 
 
 @contextmanager
-def latency_log(path: Path, setting: Setting) -> Iterator[LatencyLog]:
+def latency_log(path: Path, setting: Setting, choice: Choice) -> Iterator[LatencyLog]:
     with replacing(path) as file:
-        yield LatencyLog(file, setting)
+        yield LatencyLog(file, setting, choice)
 
 
 def logged_frames(path: Path) -> Iterator[LoggedFrame]:

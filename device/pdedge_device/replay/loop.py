@@ -2,17 +2,17 @@
 
 import gc
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from pdedge_device.converter import Block, Codes
 from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.framing.finder import DamagedFrame, FrameFinder
+from pdedge_device.framing.slot import NOTICEABLE_DROOP
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.system.clock import Clock
-
-NOTICEABLE_DROOP = 0.5  # grey levels from the top of an image to its bottom
 
 
 class SlotResult(NamedTuple):
@@ -36,12 +36,14 @@ class KeptFrame(NamedTuple):
 class Worker:
     """One thread's share of the loop. `step` is all the work that a frame causes."""
 
-    def __init__(self, model: CompiledModel, profile: Profile, calibration: Calibration | None, clock: Clock) -> None:
+    def __init__(
+        self, model: CompiledModel, profile: Profile, calibration: Calibration | None, clock: Clock, keep: int = 0
+    ) -> None:
         self._model = model
         self._find = FrameFinder(profile, calibration).find
         self._sample_time = 1 / profile.sample_rate
         self._now = clock.now
-        self.keep = 0  # of the first so many slots, copies are taken once the decision is made
+        self.keep = keep  # of the first so many slots, copies are taken once the decision is made
         self.kept: list[KeptFrame] = []
 
     def step(self, block: Block) -> SlotResult:
@@ -66,6 +68,18 @@ class Worker:
         return SlotResult(decision.label, decision.confidence, decision.reason, frame.sequence, seconds)
 
 
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Python's garbage collector would pause a run for milliseconds."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def run(read: Callable[[], Block | None], workers: Sequence[Worker], slots: int) -> list[SlotResult | None]:
     """An entry for each slot; None where its block was dropped. One or two workers take the blocks in turns."""
     entries: list[SlotResult | None] = [None] * slots
@@ -84,17 +98,12 @@ def run(read: Callable[[], Block | None], workers: Sequence[Worker], slots: int)
         next_turn.put(False)
 
     others = [threading.Thread(target=work, args=(index,)) for index in range(1, len(workers))]
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with without_collector():
         for thread in others:
             thread.start()
         work(0)
         for thread in others:
             thread.join()
-    finally:
-        if collecting:
-            gc.enable()
     if failures:
         raise failures[0]
     return entries

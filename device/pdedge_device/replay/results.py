@@ -1,6 +1,7 @@
 """What a replay or a benchmark found, and the setting that it found it in."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pdedge_device.converter.profile import Calibration
 from pdedge_device.manifest import Kind, Origin
@@ -8,8 +9,11 @@ from pdedge_device.records import Format, Inline
 from pdedge_device.system.machine import Machine, Memory
 
 VERSION = 1  # of the latency log, and of each result
+PAPER_MS, PAPER_MHZ = 49.67, 866  # a frame, on the Cortex-A9 of its board
+SIMULATED_GATEWARE = "These results are from simulated gateware: its own time, plus this computer's CPU time."
 
 Statistics = dict[str, float | None]  # by percentile, and the mean
+ExecutorName = Literal["cpu", "fabric"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Totals:
     deadline_misses: int
     latency_ms: dict[str, Statistics]  # by stage
     jitter_ms: float | None
+    executor: ExecutorName = "cpu"  # the fabric, unless it decided no frame and the CPU did
+    executor_reason: str | None = None  # why frames ran on the CPU, if any did
+    fabric_us: Statistics | None = None  # by the fabric's own stamps, from the last sample to the logits
 
 
 @dataclass(frozen=True)
@@ -68,8 +75,8 @@ class Rates:
 @dataclass(frozen=True)
 class Paper:
     pillow_resize_ms: float  # on our board
-    latency_ms: float = 49.67
-    cpu_mhz: int = 866
+    latency_ms: float = PAPER_MS
+    cpu_mhz: int = PAPER_MHZ
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,7 @@ class BenchResult(Result):
     cold_start_ms: float
     memory_mb: Memory
     paper: Paper | None
+    cpu_latency_ms: dict[str, Statistics] | None = None  # of the same frames, beside a benchmark of the fabric
 
 
 REPLAY_RESULT = Format("the JSON result of `pdedge replay`", ReplayResult, VERSION, "run it again")

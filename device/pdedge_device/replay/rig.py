@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle, repeat
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from pdedge_device.converter import Capture, Codes
 from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.errors import InputError
+from pdedge_device.fabric import tables
 from pdedge_device.framing.encoder import FrameLayout, Payload
+from pdedge_device.replay.choice import Choice, Wish, choose
 from pdedge_device.replay.latency import Outcome, stages_ms
 from pdedge_device.replay.loop import SlotResult
-from pdedge_device.replay.results import ModelFacts, Setting
+from pdedge_device.replay.results import SIMULATED_GATEWARE, ModelFacts, Setting
 from pdedge_device.replay.session import RTL_SLOWDOWN, Session, digest_of, model_files
 from pdedge_device.rpc.services import SILENCE, Connection
 from pdedge_device.runtime import CompiledModel
@@ -21,7 +24,6 @@ from pdedge_device.runtime import CompiledModel
 BATCH = 2**22  # samples in one run of a replay: the board holds them up to three times over
 WORK = 120.0  # seconds of silence that are borne while a run is prepared, on top of the run itself
 LOADING = 180.0  # and while pynq is imported, and parses and loads an overlay
-SIMULATED_GATEWARE = "These results are from simulated gateware: its own time, plus this computer's CPU time."
 _PLACES = {"board": "a Zynq-7000 board", "emulator": "an emulated or other ARMv7 CPU", "host": "the host"}
 
 
@@ -35,9 +37,9 @@ class Deployment:
 
 
 class Rig:
-    def __init__(self, connection: Connection, profile: Profile | None = None) -> None:
+    def __init__(self, connection: Connection, profile: Profile | None = None, executor: Wish = "auto") -> None:
         """Without a profile, the installed one is used."""
-        self.connection = connection
+        self.connection, self.wish = connection, executor
         self.session(SILENCE).machine()  # a silent board is found out sooner than by a call that may take long
         opened = self.session(LOADING).open(profile)
         self.machine = self.session(SILENCE).machine()  # a driver may have brought the CPU's clock to light
@@ -97,10 +99,20 @@ class Rig:
             self.session().put_model(files)
         return digest
 
+    def choose(self, model: Deployment) -> Choice:
+        """Loads the model, into the fabric too if that is to decide."""
+        digest, obstacle = self.load(model), model.reference.misfit
+        if not self.converter.has_classifier:
+            obstacle = f"this route ({self.converter.description}) has no classifier in an FPGA"
+        return choose(self.wish, obstacle, lambda: self.session().load_into_fabric(digest))
+
     def fit(self, model: Deployment, values: Codes) -> Codes:
         """An image or a record as it can travel on this route."""
         if self.profile.slow:
             values = model.reference.front_end.shrunk(values)
+        if self.wish == "fabric" and not tables.takes(values.shape):
+            size = "×".join(map(str, reversed(values.shape)))
+            raise InputError(f"{tables.SIZE_LIMIT}, and this one is {size}; leave out --executor to use the CPU")
         room = self.converter.longest_block - self._layout.overhead
         if values.size > room:
             route = self.converter.description
@@ -109,32 +121,45 @@ class Rig:
 
     def send(self, model: Deployment, fitted: Iterable[Codes], keep: int = 0) -> Iterator[Outcome]:
         """One outcome each, in order. Those of the first `keep` hold what was sent and received."""
-        digest, sent = self.load(model), 0
-        for batch in self._batches(fitted, keep):
+        digest, choice, sent = self.load(model), self.choose(model), 0
+        for batch in self._batches(fitted, choice, keep):
             originals, payloads = zip(*batch, strict=True)
-            outcomes = self.run(digest, payloads, len(payloads), first=sent, keep=keep - sent)
+            outcomes = self.run(digest, choice, payloads, len(payloads), first=sent, keep=keep - sent)
             for outcome, original in zip(outcomes, originals, strict=True):
                 yield replace(outcome, sent=original)
             sent += len(payloads)
 
-    def run(self, digest: str, payloads: Sequence[Payload], slots: int, first: int = 0, keep: int = 0) -> list[Outcome]:
+    def run(
+        self, digest: str, choice: Choice, payloads: Sequence[Payload], slots: int, first: int = 0, keep: int = 0
+    ) -> list[Outcome]:
         """One unbroken run of the converters, round and round the payloads."""
         slot = self._layout.slot(max(payload.codes.size for payload in payloads))
-        run = self.session(self._patience(slot * slots)).replay(digest, payloads, self.calibration, first, slots, keep)
+        session = self.session(self._patience(slot * slots))
+        replay = session.replay_in_fabric if choice.executor == "fabric" else session.replay
+        run = replay(digest, payloads, self.calibration, first, slots, keep)
         self.threads = run.threads
         period = round(1e3 * slot / self.profile.sample_rate, 4) if self.converter.paced else None
-        outcomes = [_outcome(entry, period) for entry in run.entries]
+        outcomes = [
+            _outcome(entry, period, fabric_us, choice.reason_for(payload.codes.shape))
+            for entry, fabric_us, payload in zip(
+                run.entries, run.fabric_us or repeat(None), cycle(payloads), strict=False
+            )
+        ]
         for kept in run.kept:
             received = kept.samples.astype(np.float32) * kept.gain + kept.offset
             outcomes[kept.slot] = replace(outcomes[kept.slot], received=received, inputs=kept.inputs)
         return outcomes
 
-    def _batches(self, fitted: Iterable[Codes], keep: int) -> Iterator[list[tuple[Codes | None, Payload]]]:
+    def _batches(
+        self, fitted: Iterable[Codes], choice: Choice, keep: int
+    ) -> Iterator[list[tuple[Codes | None, Payload]]]:
         batch: list[tuple[Codes | None, Payload]] = []
         room, widest = min(BATCH, self.converter.upload_capacity), 0
         for index, values in enumerate(fitted):
             slot = self._layout.slot(values.size)
-            if batch and max(widest, slot) * (len(batch) + 1) > room:
+            shapes = [values.shape, *(payload.codes.shape for _, payload in batch)]
+            too_mixed = choice.executor == "fabric" and not tables.have_room(shapes)
+            if batch and (max(widest, slot) * (len(batch) + 1) > room or too_mixed):
                 yield batch
                 batch, widest = [], 0
             batch.append((values if index < keep else None, Payload.of(values)))
@@ -146,9 +171,12 @@ class Rig:
         return WORK + (RTL_SLOWDOWN if self.converter.simulated_gateware else 3) * samples / self.profile.sample_rate
 
 
-def _outcome(entry: SlotResult | None, period_ms: float | None) -> Outcome:
+def _outcome(entry: SlotResult | None, period_ms: float | None, fabric_us: float | None, why_cpu: str) -> Outcome:
     if entry is None:
         return Outcome("dropped", period_ms, reason="its block was lost before the loop could read it")
     if entry.seconds is None:
         return Outcome("damaged", period_ms, reason=entry.reason)
-    return Outcome("ok", period_ms, entry.label, entry.confidence, entry.reason, stages_ms(entry.seconds))
+    outcome = Outcome("ok", period_ms, entry.label, entry.confidence, entry.reason, stages_ms(entry.seconds))
+    if fabric_us is None:
+        return replace(outcome, executor="cpu", executor_reason=why_cpu)
+    return replace(outcome, executor="fabric", fabric_us=fabric_us)

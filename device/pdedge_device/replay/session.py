@@ -6,15 +6,19 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from pdedge_device import release
 from pdedge_device.converter import Capture, Codes, Converter, open_converter, play_and_capture
 from pdedge_device.converter.profile import Calibration, Profile
-from pdedge_device.errors import BoardError
+from pdedge_device.drivers.axi_dma import GatewareConverter
+from pdedge_device.errors import BoardError, CheckError
+from pdedge_device.fabric.executor import FabricExecutor
 from pdedge_device.framing.encoder import SEQUENCES, FrameLayout, Payload
 from pdedge_device.records import copied
-from pdedge_device.replay import loop, probes
+from pdedge_device.replay import fabric_loop, loop, probes
 from pdedge_device.replay.calibrations import load_calibration, store_calibration
 from pdedge_device.replay.results import Rates
 from pdedge_device.rpc.services import remote
@@ -22,7 +26,7 @@ from pdedge_device.runtime import CompiledModel
 from pdedge_device.system.clock import Clock
 from pdedge_device.system.machine import Machine, Memory, describe, memory_mb
 
-RTL_SLOWDOWN = 240  # the most seconds that simulated gateware, on a busy computer, takes for one of its own
+RTL_SLOWDOWN = 1000  # the most seconds that simulated gateware, on a busy computer, takes for one of its own
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Traits:
     phases: int
     capture_ticks: int = 1
     simulated_gateware: bool = False
+    has_classifier: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Run:
     entries: list[loop.SlotResult | None]  # None where the block was dropped
     kept: list[loop.KeptFrame]
     threads: int
+    fabric_us: list[float | None] | None = None  # of each slot that the fabric decided
 
 
 def model_files(folder: Path) -> dict[str, bytes]:
@@ -70,6 +76,10 @@ class Session(ExitStack):
         super().__init__()
         self._clock = clock
         self.models: dict[str, list[CompiledModel]] = {}  # by digest: an instance for each thread
+
+    @cached_property
+    def fabric(self) -> FabricExecutor:
+        return FabricExecutor(cast(GatewareConverter, self.converter))
 
     @remote
     def machine(self) -> Machine:
@@ -137,15 +147,37 @@ class Session(ExitStack):
         keep: int,
     ) -> Run:
         """Plays the payloads in turn for so many slots, numbered from `first`, and decides on what comes back."""
-        signals, workers = self._prepare(model, payloads, calibration, first)
-        for worker in workers:
-            worker.keep = keep
+        signals, workers = self._prepare(model, payloads, calibration, first, keep)
         with self.converter.running(len(signals[0]), signals, slots):
             entries = loop.run(self.converter.read, workers, slots)
-        for slot, entry in enumerate(entries):
-            if entry and entry.sequence not in (None, (first + slot % len(signals)) % SEQUENCES):
-                entries[slot] = loop.SlotResult(None, None, "another frame came in its place")
-        return Run(entries, [frame for worker in workers for frame in worker.kept], len(workers))
+        kept = [frame for worker in workers for frame in worker.kept]
+        return Run(_in_sequence(entries, first, len(signals)), kept, len(workers))
+
+    @remote
+    def load_into_fabric(self, model: str) -> str | None:
+        """None once the model's check vectors have passed through the fabric, or else how they failed."""
+        try:
+            self.fabric.load(self.models[model][0])
+        except CheckError as error:
+            return str(error)
+        return None
+
+    @remote
+    def replay_in_fabric(
+        self,
+        model: str,
+        payloads: Sequence[Payload],
+        calibration: Calibration | None,
+        first: int,
+        slots: int,
+        keep: int,
+    ) -> Run:
+        """As `replay`. The tables of all the payloads' sizes must have room together."""
+        self.fabric.load(self.models[model][0])
+        signals, (worker,) = self._prepare(model, payloads, calibration, first, keep)
+        with self.fabric.running([payload.codes.shape for payload in payloads], signals, slots, calibration):
+            entries, fabric_us = fabric_loop.run(self.fabric.verdict, self.converter.read, worker, slots)
+        return Run(_in_sequence(entries, first, len(signals)), worker.kept, 1, fabric_us)
 
     @remote
     def sustained_rate(self, model: str, payloads: Sequence[Payload], calibration: Calibration | None) -> Rates:
@@ -168,7 +200,7 @@ class Session(ExitStack):
         self.models[digest] = [model, *(CompiledModel(folder) for _ in range(1, threads))]
 
     def _prepare(
-        self, digest: str, payloads: Sequence[Payload], calibration: Calibration | None, first: int
+        self, digest: str, payloads: Sequence[Payload], calibration: Calibration | None, first: int, keep: int = 0
     ) -> tuple[list[Codes], list[loop.Worker]]:
         converter, models = self.converter, self.models[digest]
         if calibration and calibration.phase is not None:
@@ -179,4 +211,12 @@ class Session(ExitStack):
         layout = FrameLayout(converter.profile)
         slot = layout.slot(max(payload.codes.size for payload in payloads))
         signals = [layout.encode(payload, first + index, slot) for index, payload in enumerate(payloads)]
-        return signals, [loop.Worker(model, converter.profile, calibration, converter.clock) for model in models]
+        return signals, [loop.Worker(model, converter.profile, calibration, converter.clock, keep) for model in models]
+
+
+def _in_sequence(entries: list[loop.SlotResult | None], first: int, signals: int) -> list[loop.SlotResult | None]:
+    misplaced = loop.SlotResult(None, None, "another frame came in its place")
+    return [
+        misplaced if entry and entry.sequence not in (None, (first + slot % signals) % SEQUENCES) else entry
+        for slot, entry in enumerate(entries)
+    ]

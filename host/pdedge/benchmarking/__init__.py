@@ -15,6 +15,7 @@ from pdedge_device.files import StrPath, output_folder, write_atomically
 from pdedge_device.records import JsonObject, encode
 from pdedge_device.replay.bench import bench as bench_on
 from pdedge_device.replay.bench import default_frames
+from pdedge_device.replay.choice import Wish
 from pdedge_device.replay.latency import STAGES, logged_frames
 from pdedge_device.replay.results import BENCH_RESULT
 
@@ -24,6 +25,7 @@ def bench(
     board: str = "sim",
     *,
     profile: Profile | str | Path | None = None,
+    executor: Wish = "auto",
     frames: int | None = None,
     output: StrPath | None = None,
     compare: StrPath | None = None,
@@ -32,7 +34,7 @@ def bench(
     earlier = read_result(Path(compare)) if compare else None
     chosen = load(model or "micro-cnn")
     with output_folder(output, Path("pdedge-bench")) as folder:
-        with open_board(board, profile) as opened:
+        with open_board(board, profile, executor) as opened:
             deployed = opened.deploy(chosen)
             if earlier:
                 check_comparable(earlier.setting, opened.setting(deployed))
@@ -52,7 +54,9 @@ def bench(
 def _as_csv(log: Path) -> str:
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(["frame", "status", *(f"{stage}_ms" for stage in STAGES)])
+    table.writerow(["frame", "status", *(f"{stage}_ms" for stage in STAGES), "executor", "fabric_us"])
     for line in logged_frames(log):
-        table.writerow([line.frame, line.outcome.status, *map((line.outcome.latency_ms or {}).get, STAGES)])
+        outcome = line.outcome
+        spent = map((outcome.latency_ms or {}).get, STAGES)
+        table.writerow([line.frame, outcome.status, *spent, outcome.executor, outcome.fabric_us])
     return text.getvalue()

@@ -51,9 +51,12 @@ def _figures(earlier: BenchResult, later: BenchResult) -> Iterator[tuple[str, fl
     """Each figure's name, its two values, and the most that noise can explain."""
     runs, on_board = (earlier, later), later.setting.machine.place == "board"
     margin = BOARD_MARGIN if on_board else HOST_MARGIN
+    # An earlier result of the CPU is set beside the CPU's part of this one.
+    like_for_like = later.cpu_latency_ms if earlier.totals.executor == "cpu" else None
+    latencies = (earlier.totals.latency_ms, like_for_like or later.totals.latency_ms)
     # Elsewhere than on a board, the tail and the sustained rate tell of the machine's other work.
     for stage, statistic in [*MEDIANS, ("total", "p99")] if on_board else MEDIANS:
-        before, now = (run.totals.latency_ms.get(stage, {}).get(statistic) for run in runs)
+        before, now = (stages.get(stage, {}).get(statistic) for stages in latencies)
         if before and now:
             noise = max((run.noise_ms.get(stage) or {}).get(statistic, 0) for run in runs)
             yield f"{stage} {statistic}, ms", before, now, before * (1 + margin) + noise

@@ -17,6 +17,7 @@ from pdedge_device.converter import Codes
 from pdedge_device.converter.profile import Profile
 from pdedge_device.errors import InputError
 from pdedge_device.replay import calibrations
+from pdedge_device.replay.choice import Wish
 from pdedge_device.replay.latency import Outcome
 from pdedge_device.replay.rig import Deployment, Rig
 from pdedge_device.simulator.converter import stand_in
@@ -24,8 +25,8 @@ from pdedge_gateware.simulation import presets
 
 
 class Board(Rig):
-    def __init__(self, address: str, client: Client, profile: Profile | None) -> None:
-        super().__init__(client, profile)
+    def __init__(self, address: str, client: Client, profile: Profile | None, executor: Wish = "auto") -> None:
+        super().__init__(client, profile, executor)
         self.address = address
 
     def deploy(self, model: Model) -> Deployment:
@@ -39,7 +40,9 @@ class Board(Rig):
 
 
 @contextmanager
-def open_board(address: str = "sim", profile: Profile | str | Path | None = None) -> Iterator[Board]:
+def open_board(
+    address: str = "sim", profile: Profile | str | Path | None = None, executor: Wish = "auto"
+) -> Iterator[Board]:
     """`sim[:PRESET]`, `rtl[:PRESET]`, `ssh://user@host` or `serial://PORT`. A real one defaults to its own profile."""
     chosen = load_profile(profile) if isinstance(profile, str | Path) else profile
     kind, _, preset = address.partition(":")
@@ -57,7 +60,7 @@ def open_board(address: str = "sim", profile: Profile | str | Path | None = None
             f"expected a board: sim[:PRESET], rtl[:PRESET], ssh://user@host or serial://PORT, found {address!r}"
         )
     with closing(client):
-        yield Board(address, client, chosen)
+        yield Board(address, client, chosen, executor)
 
 
 def rtl_profile(profile: Profile | None, preset: str = "") -> Profile:

@@ -14,6 +14,12 @@ PATH = click.Path(path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 board = click.option("--board", default="sim", help="sim[:PRESET], rtl[:PRESET], ssh://user@host or serial://PORT.")
+executor = click.option(
+    "--executor",
+    type=click.Choice(["auto", "cpu", "fabric"]),
+    default="auto",
+    help="What decides an image. With auto it is the fabric, where the bitstream and the model allow it.",
+)
 model = click.option("--model", help="A .pdm file, or a built-in model: micro-cnn (images) or decpd (waveforms).")
 profile = click.option("--profile", help="A board profile: a shipped name or a TOML file.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same result.")

@@ -10,6 +10,7 @@ from pdedge.cli import _options
 @_options.model
 @_options.board
 @_options.profile
+@_options.executor
 @click.option(
     "--frames", type=click.IntRange(1, 10**7), help="How many to time.  [default: 300; 10 on a slow route and on rtl]"
 )

@@ -39,3 +39,8 @@ def _rows(facts: JsonObject) -> Iterator[tuple[str, str]]:
     yield "MACs", f"{facts['macs']:,}"
     for part, size in facts["memory_bytes"].items():
         yield part, f"{size / 1000:,.0f} kB on {facts['target']}"
+    if (fabric := facts["fabric"])["fits"]:
+        time = f"{fabric['cycles']:,} cycles at {fabric['clock_mhz']:g} MHz ({fabric['microseconds']:.1f} µs)"
+        yield "fabric", f"fits: {time} from a frame's last sample to its logits, in simulated gateware"
+    else:
+        yield "fabric", f"does not fit: {fabric['reason']}"

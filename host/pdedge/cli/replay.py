@@ -13,6 +13,7 @@ from pdedge.cli._output import note
 @_options.model
 @_options.board
 @_options.profile
+@_options.executor
 @click.option("-o", "--output", metavar="DIR", type=_options.PATH, help="[default: a new ./pdedge-replay]")
 @_options.waveform_options
 @_options.as_json

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 import onnx
 
 from pdedge.classifying.model import Model, load
+from pdedge_device.drivers.registers import BUS_CLOCK, NETWORK_CLOCK
+from pdedge_device.fabric.interface import DECISION_CYCLES
 from pdedge_device.files import StrPath, write_keeping
 from pdedge_device.records import JsonObject, to_json
 from pdedge_device.runtime.description import FRONT_END, NETWORK, WEIGHTS, describe
@@ -43,8 +46,24 @@ def _weights(graph: bytes) -> bytes:
     return file.getvalue()
 
 
+@dataclass(frozen=True)
+class FabricFit:
+    fits: bool
+    reason: str | None = None
+    cycles: int | None = None  # of the network's clock, from a frame's last sample to its logits
+    clock_mhz: float | None = None
+    microseconds: float | None = None
+
+
+def fabric_fit(misfit: str | None) -> FabricFit:
+    if misfit:
+        return FabricFit(False, misfit)
+    cycles, megahertz = DECISION_CYCLES * NETWORK_CLOCK // BUS_CLOCK, NETWORK_CLOCK / 1e6
+    return FabricFit(True, None, cycles, megahertz, cycles / megahertz)
+
+
 def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonObject:
-    """The manifest, the multiply-accumulates of one decision, and the bytes that the model takes on `target`."""
+    """The manifest, the multiply-accumulates of one decision, its bytes on `target`, and its fit to the fabric."""
     loaded = load(model)
     folder = loaded.compiled(target)
     built, manifest = describe(folder), loaded.manifest
@@ -54,4 +73,5 @@ def inspect(model: StrPath | Model = "micro-cnn", target: str = BOARD) -> JsonOb
         "activations": built.layout.scratch_bytes,
     }
     about = {"file": str(loaded.path), "version": manifest.version, "kind": manifest.kind}
-    return about | to_json(manifest) | {"macs": built.macs, "target": target, "memory_bytes": sizes}
+    cost = {"macs": built.macs, "target": target, "memory_bytes": sizes, "fabric": to_json(fabric_fit(built.misfit))}
+    return about | to_json(manifest) | cost

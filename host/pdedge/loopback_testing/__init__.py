@@ -26,7 +26,7 @@ def loopback(
     judge = load(model or "micro-cnn")
     if judge.manifest.kind != "image":
         raise InputError("expected a model of images to decide on the test frames, found one of waveforms")
-    with output_folder(output, Path("pdedge-loopback")) as folder, open_board(board, profile) as opened:
+    with output_folder(output, Path("pdedge-loopback")) as folder, open_board(board, profile, "cpu") as opened:
         validation = validate_board(opened, judge)
         calibration = validation.calibration
         stored = opened.store_calibration(calibration, validation.capture_tick) if calibration else None

@@ -13,6 +13,7 @@ from pdedge.support.progress import progress
 from pdedge_device.converter.profile import Profile
 from pdedge_device.files import StrPath, output_folder
 from pdedge_device.records import JsonObject
+from pdedge_device.replay.choice import Wish
 from pdedge_device.replay.files import replay as replay_on
 from pdedge_device.replay.results import REPLAY_RESULT
 
@@ -23,6 +24,7 @@ def replay(
     board: str = "sim",
     *,
     profile: Profile | str | Path | None = None,
+    executor: Wish = "auto",
     output: StrPath | None = None,
     reading: ReadOptions = AS_SAVED,
     tell: Callable[[str], None] = lambda note: None,
@@ -31,6 +33,6 @@ def replay(
     files = find_inputs([paths] if isinstance(paths, str | os.PathLike) else paths, tell)
     chosen = model_for(model, files, reading)
     read = partial(chosen.read, reading=reading)
-    with output_folder(output, Path("pdedge-replay")) as folder, open_board(board, profile) as opened:
+    with output_folder(output, Path("pdedge-replay")) as folder, open_board(board, profile, executor) as opened:
         result = replay_on(opened, opened.deploy(chosen), progress(files, "replaying"), read, folder / "replay.jsonl")
     return REPLAY_RESULT.to_json(result)

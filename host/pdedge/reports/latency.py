@@ -18,8 +18,8 @@ def write_latency_report(path: Path, template: str, result: Result, **values: An
     logged = ((line.frame, line.outcome) for line in logged_frames(Path(result.log)))
     rows = [[frame, each.period_ms, *map((each.latency_ms or {}).get, STAGES)] for frame, each in logged]
     frames, periods, *spent = np.array(rows, float).T  # None becomes NaN
-    times = dict(zip(STAGES, spent, strict=True))
-    plots = [_over_time(frames, periods, times["total"]), _by_stage(times)] if summary.stage_rows(result) else []
+    times = {stage: each for stage, each in zip(STAGES, spent, strict=True) if (each > 0).any()}  # the axis is of logs
+    plots = [_over_time(frames, periods, spent[-1]), _by_stage(times)] if summary.stage_rows(result) else []
     write_report(path, template, result=result, summary=summary, plots=plots, **values)
 
 

@@ -11,6 +11,7 @@ from pdedge_device.converter import Block, StallError
 from pdedge_device.converter.profile import Profile
 from pdedge_device.framing.encoder import FrameLayout, Payload
 from pdedge_device.replay import loop, probes
+from pdedge_device.replay.choice import ASKED_FOR_CPU
 from pdedge_device.replay.latency import Outcome, latency_log, logged_frames, stages_ms, statistics
 from pdedge_device.replay.results import ModelFacts, Result, Setting
 from pdedge_device.simulator.playback import Playback
@@ -134,7 +135,7 @@ def test_percentiles_are_observed_times():
 
 def test_the_log_holds_every_frame_and_their_summary(tmp_path):
     path = tmp_path / "log.jsonl"
-    with latency_log(path, SETTING) as log:
+    with latency_log(path, SETTING, ASKED_FOR_CPU) as log:
         log.add(Outcome("ok", 20, "corona", 0.9, None, stages_ms((0.001, 0.002, 0.003, 0.004))), "corona", file="a")
         log.add(Outcome("ok", 20, "corona", 0.9, None, stages_ms((0.021, 0.022, 0.023, 0.024))), "surface")
         log.add(Outcome("dropped", 20, reason="lost"), "corona")

@@ -48,7 +48,8 @@ def test_a_marginal_capture_is_named_and_stores_nothing():
 
 @pytest.mark.ci
 def test_replay_and_bench_say_where_they_ran():
-    replayed, timed = pdedge.replay(V1 / "inputs/surface.png", board="rtl"), pdedge.bench(board="rtl", frames=2)
+    replayed = pdedge.replay(V1 / "inputs/surface.png", board="rtl", executor="cpu")
+    timed = pdedge.bench(board="rtl", frames=2, executor="cpu")
     for result in (replayed, timed):
         assert (result["dropped"], result["damaged"], result["agreement"]) == (0, 0, 1)
         assert "simulated gateware" in result["where"] and "simulated gateware" in " ".join(result["notices"])
