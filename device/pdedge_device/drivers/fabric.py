@@ -38,7 +38,7 @@ class ContiguousBuffer:
 
 class MappedWindow:
     def __init__(self, mmio: Any) -> None:
-        self.read, self.write, self._words = mmio.read, mmio.write, mmio.array.view(np.int32)
+        self.read, self.write, self._words = mmio.read, mmio.write, mmio.array.view(np.int32).data
 
     def read_words(self, offset: int, count: int) -> list[int]:
         words: list[int] = self._words[offset >> 2 : (offset >> 2) + count].tolist()

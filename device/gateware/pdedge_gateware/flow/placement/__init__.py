@@ -28,7 +28,7 @@ def place(packed: Packed, chip: Chip, clocks: Mapping[str, int], seed: int) -> d
     block_of = {cell: number for number, block in enumerate(movable) for cell in block.cells}
     others = [cell for cell in packed.kinds if cell not in block_of]
     block_of |= {cell: number for number, cell in enumerate(others, len(movable))}
-    scattered = np.random.default_rng(seed).normal(sites.free(Shape.LOGIC).mean(axis=0), 5, (len(movable), 2))
+    scattered = sites.free(Shape.LOGIC).mean(axis=0) + np.random.default_rng(seed).uniform(-8, 8, (len(movable), 2))
     points = np.concatenate([scattered, _fixed_points(packed, others)])
 
     # A cascade that needs several tiles has few places to choose from, so it is placed first and stays.

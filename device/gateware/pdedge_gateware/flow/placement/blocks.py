@@ -1,11 +1,11 @@
 """Cells in groups that have a fixed shape on the chip, and so are placed as one."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 
 from pdedge_gateware.flow.netlist import Pin
-from pdedge_gateware.flow.placement.packed import CARRY, DSP, FLIP_FLOP, LUT, RAM18, RAM36, Packed
+from pdedge_gateware.flow.placement.packed import CARRY, DSP, FLIP_FLOP, LUT, RAM18, RAM36, WIDE_MULTIPLEXER, Packed
 
 LETTERS = "ABCD"  # a slice's positions, each with a LUT and a flip-flop
 
@@ -20,7 +20,7 @@ class Shape(Enum):
 @dataclass(frozen=True)
 class Block:
     shape: Shape
-    rows: list[dict[str, str]] = field(hash=False)  # from the bottom up: the cell for each part of a site
+    rows: list[dict[str, str]]  # from the bottom up: the cell for each part of a site
     controls: Hashable = None  # of a flip-flop in LOGIC; those of one slice must share theirs
 
     @property
@@ -29,15 +29,16 @@ class Block:
 
 
 def blocks(packed: Packed) -> list[Block]:
-    """Of all cells but those, such as pads and clock buffers, that nextpnr puts where they belong."""
+    """Of all cells but those that nextpnr places: pads, clock buffers, and a wide multiplexer with its LUTs."""
     takers = {packed.drivers[Pin(cell, "D")]: cell for cell in packed.of_kind(FLIP_FLOP)}
     found = [
         Block(Shape.CHAIN, [dict(_carry_slice(packed, carry, takers)) for carry in chain])
         for chain in packed.chains(CARRY, "CIN")
     ]
     in_chains = {cell for block in found for cell in block.cells}
+    widened = {link.driver.cell for link in packed.links if packed.kinds[link.sink.cell] == WIDE_MULTIPLEXER}
     for lut in packed.of_kind(LUT):
-        if lut not in in_chains:
+        if lut not in in_chains and lut not in widened:
             taker = takers.get(Pin(lut, "O6"))
             parts = {"6LUT": lut, "FF": taker} if taker else {"6LUT": lut}
             found.append(Block(Shape.LOGIC, [parts], taker and _controls(packed, taker)))

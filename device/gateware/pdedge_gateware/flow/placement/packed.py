@@ -7,6 +7,7 @@ from pdedge_gateware.flow.netlist import Pin
 
 LUT, FLIP_FLOP, CARRY, DSP = "SLICE_LUTX", "SLICE_FFX", "CARRY4", "DSP48E1_DSP48E1"
 RAM18, RAM36 = "RAMB18E1_RAMB18E1", "RAMB36E1_RAMB36E1"
+WIDE_MULTIPLEXER = "SELMUX2_1"
 
 
 class Link(NamedTuple):

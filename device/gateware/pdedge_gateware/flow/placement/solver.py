@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, diags_array
-from scipy.sparse.linalg import cg
+from scipy.sparse import coo_array, csr_array, diags_array
 
 from pdedge_gateware.flow.placement.wiring import Floats, Wiring
 
 Numbers = NDArray[np.intp]
 
-TIGHTNESS = np.geomspace(0.1, 3, 120)  # of the ties, in each round, against a net's first weight
+TIGHTNESS = 0.1 * np.full(120, 1.029).cumprod()  # of the ties, in each round, against a net's first weight
 RELAXED_SHARE = 0.75  # of its clock's period. A net on a longer path gains weight in each round
-HASTE, HEAVIEST = 0.5, 40
+HASTE, HEAVIEST = 0.5, 40  # its gain for each further period, and its limit
+MOST_STEPS = 150
 
 
 class Crowd(NamedTuple):
@@ -71,9 +71,23 @@ class _Springs:
         between += between.T
         ties = np.where(self._free, tightness / np.maximum(abs(now - anchors), 1), 1e4)
         matrix = diags_array(between.sum(axis=1) + ties) - between
-        force = ties * anchors - matrix @ now
-        moved: Floats = now + cg(matrix, force, rtol=1e-3, maxiter=150, M=diags_array(1 / matrix.diagonal()))[0]
-        return moved
+        return now + _displacement(matrix, ties * anchors - matrix @ now)
+
+
+def _displacement(stiffness: csr_array, force: Floats) -> Floats:
+    """By conjugate gradients. SciPy's use BLAS, whose last bits differ between CPUs, and so would the bitstream."""
+    diagonal, moved = stiffness.diagonal(), np.zeros_like(force)
+    direction = force / diagonal
+    left = at_first = (force * direction).sum()
+    for _ in range(MOST_STEPS):
+        if left <= 1e-6 * at_first:
+            break
+        response = stiffness @ direction
+        step = left / (direction * response).sum()
+        moved, force = moved + step * direction, force - step * response
+        left, before = (force * force / diagonal).sum(), left
+        direction = force / diagonal + left / before * direction
+    return moved
 
 
 def _spread(members: Numbers, points: Floats, room: Floats, sites: Floats, spread: Floats) -> None:
