@@ -79,7 +79,9 @@ def test_a_compiled_model_keeps_its_decisions(tmp_path):
 def test_a_record_loses_no_field(name, kind):
     text = (V1 / name).read_bytes()
     paths = {"json", "csv", "report"}  # of the files beside a result
-    assert kind.to_json(kind.loads(text)) == {key: value for key, value in json.loads(text).items() if key not in paths}
+    stored = {key: value for key, value in json.loads(text).items() if key not in paths}
+    since = {"executor": "cpu", "executor_reason": None, "fabric_us": None, "cpu_latency_ms": None}
+    assert kind.to_json(kind.loads(text)) == stored | (since if kind is BENCH_RESULT else {})
 
 
 @pytest.mark.parametrize("name", ["replay.jsonl", "bench.jsonl"])

@@ -9,13 +9,13 @@ from amaranth.lib.wiring import Component, In, Out, connect, flipped
 from pdedge_device.drivers.registers import ARMING_KEY, LINE_BYTES
 from pdedge_gateware.design.axi import GENERAL_PORT, MEMORY_PORT
 from pdedge_gateware.design.core import Core
-from pdedge_gateware.simulation.apart import hollow_classifier
+from pdedge_gateware.simulation.apart import BUS_BITS, hollow_classifier
 from pdedge_gateware.simulation.build import YOSYS, as_rtlil
 
 SOLVER = ("yosys",) if shutil.which("yosys") else YOSYS  # ours takes a minute to prepare itself at first
 CLAIMS = ("idle_until_armed", "within_rings", "quiet_once_disarmed", "offers_stand")
 # Their outputs become free inputs, so the proof holds whatever they do, and however the two clocks drift.
-CUT_OUT = ("player", "capture", "mains", "converters", "classifier")
+CUT_OUT = ("player", "capture", "mains", "converters")
 
 
 class Claims(Component):
@@ -26,11 +26,12 @@ class Claims(Component):
 
     def __init__(self):
         verdicts = {name: Out(1) for name in (*CLAIMS, "lemmas")}
-        super().__init__({"gp": In(GENERAL_PORT), "hp": Out(MEMORY_PORT), **verdicts})
+        super().__init__({"gp": In(GENERAL_PORT), "hp": Out(MEMORY_PORT), "any_report": In(BUS_BITS), **verdicts})
 
     def elaborate(self, platform):
         m = Module()
         m.submodules.core = core = Core(1, hollow_classifier())
+        m.d.comb += core.classifier.receiver.from_half.eq(self.any_report)
         connect(m, flipped(self.gp), core.gp)
         connect(m, core.hp, flipped(self.hp))
         hp = self.hp

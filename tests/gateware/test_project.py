@@ -142,10 +142,11 @@ def test_every_port_of_the_design_has_a_ball_and_a_timing_constraint(project, so
     assert timed == {name + "[*]" * bool(top) for name, top in widths.items()}
 
 
-def test_vivado_is_given_both_clocks_and_the_identity(project, sources):
+def test_vivado_is_given_the_clocks_and_the_identity(project, sources):
     assert [call[3:] for call in calls(project / "build.tcl", "create_clock")] == [
         ["20.000", "processor/FCLKCLK[0]"],
         ["6.667", "processor/FCLKCLK[1]"],
+        ["10.000", "processor/FCLKCLK[2]"],
     ]
     assert re.search(r"^  PS7 processor \(", top_module(sources), re.MULTILINE)
     user_id = ["BITSTREAM.CONFIG.USERID", f"0x{identity():08X}"]
