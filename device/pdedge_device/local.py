@@ -1,14 +1,17 @@
 """`replay` and `bench` with no host: the installed models and profile, for the board's shell and its Jupyter."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pdedge_device import release
+from pdedge_device.charts import read_picture
 from pdedge_device.converter import Codes
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath, output_folder
+from pdedge_device.manifest import Manifest
 from pdedge_device.replay.bench import bench as bench_on
 from pdedge_device.replay.files import replay as replay_on
 from pdedge_device.replay.results import BenchResult, ReplayResult
@@ -16,16 +19,14 @@ from pdedge_device.replay.rig import Deployment, Rig
 from pdedge_device.replay.session import Session
 from pdedge_device.rpc.agent import Agent
 from pdedge_device.runtime import CompiledModel
-from pdedge_device.runtime.images import read_frame
 
 
 def replay(paths: Iterable[StrPath], model: str | None = None, output: Path | None = None) -> ReplayResult:
     """Records come as NPY files at the model's sample rate; the host's `replay` reads every other format."""
     files = [file for path in map(Path, paths) for file in _files_under(path)]
     deployed = _installed(model, "waveform" if files and files[0].suffix.lower() == ".npy" else "image")
-    settings = deployed.reference.manifest.waveform
     with Session() as session, output_folder(output, release.root() / "logs" / "replay") as folder:
-        read = (lambda file: _read_record(file, settings.window)) if settings else read_frame
+        read = partial(_read, deployed.reference.manifest)
         return replay_on(Rig(Agent(session)), deployed, files, read, folder / "replay.jsonl")
 
 
@@ -54,6 +55,10 @@ def _files_under(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     return sorted(file for file in path.rglob("[!.]*") if file.is_file() and file.name.lower() != "thumbs.db")
+
+
+def _read(manifest: Manifest, path: Path) -> Codes:
+    return _read_record(path, manifest.waveform.window) if manifest.waveform else read_picture(path, manifest.image)
 
 
 def _read_record(path: Path, window: int) -> Codes:

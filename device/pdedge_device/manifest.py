@@ -18,18 +18,29 @@ Kind = Literal["image", "waveform"]
 Origin = Literal["simulated", "user"]
 # Where in the mains cycle a record may start: as the training records did, anywhere, or at a phase that it must state.
 Phase = Literal["trigger", "any", "reference"]
+# Of a picture, a frame holds all, or only the pattern in its plot, without axes, grid, sine, legend or colour bar.
+Picture = Literal["whole", "plot"]
+# Pulses and count matrices are drawn as dots that are all nearly as bright, or in shades that keep their density.
+Drawing = Literal["dots", "density"]
 
 
+@dataclass(frozen=True)
 class ImageSettings:
-    """A frame of any size becomes 28×28 cells, which leaves nothing to choose."""
+    """How a measurement becomes the frame that a model was trained on. The defaults are those of format version 1."""
 
     kind: ClassVar[Kind] = "image"
     sample_type: ClassVar = ("uint8", 2)  # and the number of axes
     input_shape = (1, 1, SIDE, SIDE)
     sample_rate = None
 
+    picture: Picture = "whole"
+    drawing: Drawing = "dots"
+
     def soundness(self) -> dict[str, bool]:
         return {}
+
+
+NEW_FRAMES = ImageSettings("plot", "density")  # what a new model is trained on
 
 
 @dataclass(frozen=True)
@@ -117,10 +128,11 @@ class Manifest:
     temperature: float = 1.0  # logits are divided by it to give calibrated confidence
     guards: tuple[Guard, ...] = ()
     training: TrainingRecord = field(default_factory=TrainingRecord)
+    image: ImageSettings = field(default_factory=ImageSettings)  # means nothing to a model of waveforms
 
     @property
     def front_end(self) -> ImageSettings | WaveformSettings:
-        return self.waveform or ImageSettings()
+        return self.waveform or self.image
 
     @property
     def kind(self) -> Kind:
@@ -128,8 +140,10 @@ class Manifest:
 
     @property
     def version(self) -> int:
-        """Of the formats that hold it. The second changed only what they say of waveforms."""
-        return 2 if self.waveform else 1
+        """Of the formats that hold it. The second changed only what they say of waveforms, and the third of images."""
+        if self.waveform:
+            return 2
+        return 1 if self.image == ImageSettings() else 3
 
     @property
     def quiet_classes(self) -> list[str]:

@@ -62,7 +62,7 @@ class PatternJudge(Judge):
     def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         if not active:
             return None, 1.0
-        frame = Plot().draw(pulses)
+        frame = Plot(drawing=self._model.manifest.image.drawing).draw(pulses)
         decision, evidence = self._model.classify(frame), partial(_png, frame)
         if decision.label in self._harmless or _keep_their_phase(pulses, newest):
             return Verdict(decision.label, decision.confidence, decision.reason, evidence), 1.0

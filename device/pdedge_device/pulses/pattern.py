@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pdedge_device.manifest import Drawing
+
 FAINTEST = 160  # grey level of a lone pulse; the densest spot is 255
 MAX_WINDOW_PULSES = 500_000
 QM_RATE = 10  # pulses a second at which IEC 60034-27 reads the largest repeatedly occurring magnitude
@@ -39,6 +41,7 @@ class Plot:
     dot_radius: int = 2
     full_scale: float | None = None  # None fits the pulses
     bipolar: bool | None = None  # None if any amplitude is negative
+    drawing: Drawing = "dots"
 
     def draw(self, pulses: Pulses) -> NDArray[np.uint8]:
         """Dots on black, brighter where they overlap. Pulses past full scale or without a phase are left out."""

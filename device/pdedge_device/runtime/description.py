@@ -33,7 +33,7 @@ class Description:
     layout: MemoryLayout
 
 
-COMPILED_MODEL = Format("a compiled model", Description, 2, "compile or flash the model again")
+COMPILED_MODEL = Format("a compiled model", Description, 3, "compile or flash the model again")
 
 
 def describe(folder: Path) -> Description:

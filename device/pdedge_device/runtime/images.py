@@ -2,6 +2,8 @@
 
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, reduce
 from os import PathLike
 from typing import Any, BinaryIO
@@ -30,14 +32,21 @@ _FLAT = 16  # grey levels by which a noisy or compressed background strays
 
 
 def read_frame(file: StrPath | BinaryIO) -> Frame:
-    """The frame of an image file, turned as its EXIF data says. Of several pages, the first is read."""
+    """The frame of a whole image file."""
+    with opened_image(file) as image:
+        return to_frame(image)
+
+
+@contextmanager
+def opened_image(file: StrPath | BinaryIO) -> Iterator[Image.Image]:
+    """Turned as its EXIF data says. Of several pages, the first is read. Errors name the file."""
     name = file if isinstance(file, str | PathLike) else getattr(file, "name", "image")
     try:
         with Image.open(file, formats=_FORMATS) as image:
             _check_size(*image.size)
             image.load()
             upright = image.format == "TIFF" or image.getexif().get(_EXIF_ORIENTATION, 1) == 1  # load() turns a TIFF
-            return to_frame(image if upright else ImageOps.exif_transpose(image))
+            yield image if upright else ImageOps.exif_transpose(image)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except Image.DecompressionBombError as error:

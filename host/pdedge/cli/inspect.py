@@ -34,6 +34,12 @@ def _rows(facts: JsonObject) -> Iterator[tuple[str, str]]:
     if waveform := manifest.waveform:
         rate = f"{waveform.sample_rate / 1e6:g} MS/s" if waveform.sample_rate else "an unknown rate"
         yield "window", f"{waveform.window:,} samples at {rate}"
+    else:
+        yield (
+            "pictures",
+            {"whole": "taken whole", "plot": "cut down to the pattern in the plot"}[manifest.image.picture],
+        )
+        yield "pulses", {"dots": "drawn as dots", "density": "drawn by their density"}[manifest.image.drawing]
     if parameters := manifest.training.get("parameters"):
         yield "parameters", f"{parameters:,}"
     yield "MACs", f"{facts['macs']:,}"

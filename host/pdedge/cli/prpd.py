@@ -15,6 +15,7 @@ _SOURCES = {"stated": "as stated", "sync": "from the sync channel", "pulses": "f
 @click.command()
 @click.argument("file", type=_options.PATH)
 @click.option("-o", "--output", type=_options.PATH, required=True, metavar="OUT.png", help="The image to write.")
+@click.option("--model", help="A .pdm file: draw as that model was trained, if an earlier release made it.")
 @_options.waveform_options
 @_options.detector_options
 @click.option("--picocoulombs", type=float, help="The charge of one unit of the file.")

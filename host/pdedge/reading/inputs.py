@@ -23,13 +23,15 @@ from pdedge.reading.tables import Table, parse_table
 from pdedge.reading.waveforms import SUFFIXES, Record, as_record, fit_record, read_record
 from pdedge.reading.waveforms.formats import read_npy, read_text, reader_for, unread_format
 from pdedge.reading.waveforms.variables import VariableReader, table_of
+from pdedge_device.charts import frame_of
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
-from pdedge_device.manifest import Kind, Manifest, WaveformSettings
-from pdedge_device.runtime.images import Frame, read_frame, to_frame
+from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Kind, Manifest, WaveformSettings
+from pdedge_device.runtime.images import Frame, opened_image, to_frame
 
 Source = StrPath | NDArray[Any] | Image.Image
-Pattern = Frame | PulseList | Matrix
+Picture = Image.Image | NDArray[Any]
+Pattern = Picture | PulseList | Matrix
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
@@ -37,7 +39,7 @@ _VOTERS = 9
 
 
 def read(path: StrPath, reading: ReadOptions = AS_SAVED) -> Pattern | Record:
-    """What a file holds: an image's frame, pulses, a matrix or a record."""
+    """What a file holds: a picture, pulses, a matrix or a record."""
     pattern = _pattern(Path(path), reading)
     return read_record(Path(path), reading) if pattern is None else pattern
 
@@ -45,7 +47,7 @@ def read(path: StrPath, reading: ReadOptions = AS_SAVED) -> Pattern | Record:
 def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
     """None for a record, which is told without reading all of it."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return read_frame(path)
+        return _decoded(path)
     with opened(path) as file, np.errstate(all="ignore"):  # an infinite cell gets our own line
         reader = reader_for(path, file, reading)
         if reader is None:
@@ -64,9 +66,14 @@ def _pattern(path: Path, reading: ReadOptions) -> Pattern | None:
         return _in_table(parse_table(file, reading.sheet), reading)
 
 
-def _unnamed_image(path: Path, file: BinaryIO) -> Frame:
+def _decoded(file: Path | BinaryIO) -> Image.Image:
+    with opened_image(file) as image:
+        return image
+
+
+def _unnamed_image(path: Path, file: BinaryIO) -> Image.Image:
     try:
-        return read_frame(file)
+        return _decoded(file)
     except InputError as error:
         raise unread_format(path) from error
 
@@ -82,7 +89,7 @@ def _in_array(path: Path, reading: ReadOptions) -> Pattern | None:
         return None
     check_size(values.size)
     if values.ndim > 2 or (values.dtype.char in "B?" and min(values.shape) >= MATRIX_SIDES.start and not reading.kind):
-        return to_frame(np.array(values))
+        return np.array(values)
     return _in_table(Table(np.array(values, np.float64)), reading)
 
 
@@ -129,7 +136,7 @@ def kind_of_most(paths: Sequence[Path], reading: ReadOptions = AS_SAVED) -> Kind
     return "waveform" if 2 * kinds.count("waveform") > len(kinds) else "image"
 
 
-def read_pattern(path: StrPath, reading: ReadOptions = AS_SAVED) -> Frame:
+def read_pattern(path: StrPath, reading: ReadOptions = AS_SAVED, settings: ImageSettings = NEW_FRAMES) -> Frame:
     """The frame of an image, a pulse list or a count matrix."""
     pattern = _pattern(Path(path), reading)
     if pattern is None:
@@ -137,7 +144,12 @@ def read_pattern(path: StrPath, reading: ReadOptions = AS_SAVED) -> Frame:
             f"{path}: expected an image, a pulse list or a count matrix, found a waveform or another table; "
             "use a waveform model, draw it with `pdedge prpd`, or name what it holds with --kind"
         )
-    return pattern if isinstance(pattern, np.ndarray) else to_frame(pattern.draw())
+    if isinstance(pattern, PulseList | Matrix):
+        return to_frame(pattern.draw(settings.drawing))
+    try:
+        return frame_of(pattern, settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def read_input(source: Source, manifest: Manifest, reading: ReadOptions = AS_SAVED) -> NDArray[Any]:
@@ -145,8 +157,8 @@ def read_input(source: Source, manifest: Manifest, reading: ReadOptions = AS_SAV
     settings = manifest.front_end
     if not isinstance(settings, WaveformSettings):
         if isinstance(source, str | os.PathLike):
-            return read_pattern(source, reading)
-        return to_frame(source if isinstance(source, Image.Image) else np.asarray(source))
+            return read_pattern(source, reading, settings)
+        return frame_of(source if isinstance(source, Image.Image) else np.asarray(source), settings)
     if isinstance(source, str | os.PathLike):
         return _fitted(Path(source), settings, reading)
     record = as_record(np.asarray(source), reading)

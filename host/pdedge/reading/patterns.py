@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdedge_device.errors import InputError
+from pdedge_device.manifest import Drawing
 from pdedge_device.pulses.pattern import Plot, Pulses
 
 _MOST_DOTS = 20_000  # that stand for a matrix
@@ -20,8 +21,8 @@ class PulseList:
     count: int  # of pulses in the file
     dots: Pulses
 
-    def draw(self) -> NDArray[np.uint8]:
-        return Plot().draw(self.dots)
+    def draw(self, drawing: Drawing) -> NDArray[np.uint8]:
+        return Plot(drawing=drawing).draw(self.dots)
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class Matrix:
     def count(self) -> int:
         return round(float(self.counts.sum()))
 
-    def draw(self) -> NDArray[np.uint8]:
+    def draw(self, drawing: Drawing) -> NDArray[np.uint8]:
         """Pulses in proportion to the counts, so that a matrix looks like the list that it was counted from."""
         cells, (height, width) = in_proportion(self.counts, _MOST_DOTS), self.counts.shape
         rows, columns = np.unravel_index(cells, (height, width)) + np.random.default_rng(0).random((2, len(cells)))
         phase = self.start + columns / width * 360
         if self.levels is None:
-            return Plot(full_scale=1.0).draw(Pulses(phase, rows / height))
-        return Plot().draw(Pulses(phase, np.interp(rows - 0.5, np.arange(height), self.levels)))
+            return Plot(full_scale=1.0, drawing=drawing).draw(Pulses(phase, rows / height))
+        return Plot(drawing=drawing).draw(Pulses(phase, np.interp(rows - 0.5, np.arange(height), self.levels)))
 
 
 def in_proportion(counts: NDArray[np.float64], most: int) -> NDArray[np.intp]:

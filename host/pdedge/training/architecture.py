@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.fitting import Examples, Loss, Recipe
-from pdedge_device.manifest import Kind, WaveformSettings
+from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Kind, WaveformSettings
 from pdedge_export.model.file import ModelFile
 
 Content = TypeVar("Content")
@@ -36,6 +36,11 @@ class FitChoices:
     start: ModelFile | None = None  # the model to fine-tune
     start_required: bool = False  # otherwise it serves only if it knows the classes already
     outliers: bool = True  # teach the network to answer `unknown`
+
+    @property
+    def image(self) -> ImageSettings:
+        """A model that is fine-tuned keeps its frames."""
+        return self.start.manifest.image if self.start and self.start_required else NEW_FRAMES
 
 
 class InputCheck(NamedTuple):
@@ -74,7 +79,7 @@ class Architecture(ABC, Generic[Content]):
 
     @staticmethod
     @abstractmethod
-    def read(path: Path, reading: ReadOptions) -> tuple[Content, NDArray[Any]]:
+    def read(path: Path, reading: ReadOptions, image: ImageSettings) -> tuple[Content, NDArray[Any]]:
         """What to keep of a file for all fits, and a small image or a record by which to find its near-duplicates."""
 
     @abstractmethod

@@ -69,7 +69,7 @@ class Job:
 
     def run(self, whole: Dataset, tell: Callable[[str], None]) -> Training:
         self._check(whole)
-        learner = Learner(self.definition, whole, self.reading)
+        learner = Learner(self.definition, whole, self.reading, self.choices.image)
         splitter, preset, seed = learner.splitter, self.choices.preset, self.choices.seed
         split = splitter.split(self.definition.shares, seed, self.blocked)
         folds = splitter.folds(self.folds, seed, self.blocked) if self.folds else None

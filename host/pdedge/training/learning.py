@@ -20,7 +20,7 @@ from pdedge.training.architecture import Architecture, Labelled
 from pdedge.training.fitting import Examples, Loss, Recipe, fit, predict, sample_of
 from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_outliers
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import UNKNOWN, Manifest, Origin, TrainingRecord
+from pdedge_device.manifest import NEW_FRAMES, UNKNOWN, ImageSettings, Manifest, Origin, TrainingRecord
 from pdedge_device.records import to_json
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
@@ -42,9 +42,16 @@ class Fitted:
 class Learner:
     """One set, read for one kind of architecture. A part of it is given as indices of its `files`."""
 
-    def __init__(self, definition: type[Architecture[Any]], whole: Dataset, reading: ReadOptions) -> None:
+    def __init__(
+        self,
+        definition: type[Architecture[Any]],
+        whole: Dataset,
+        reading: ReadOptions,
+        image: ImageSettings = NEW_FRAMES,
+    ) -> None:
         _check_classes(whole)
-        self.data, readings, unreadable = whole.load(lambda path: definition.read(path, reading))
+        self.data, readings, unreadable = whole.load(lambda path: definition.read(path, reading, image))
+        self._image = image if definition.kind == "image" else ImageSettings()
         contents, self.sketches = zip(*readings, strict=True)
         paths = [example.path for example in self.data.examples]
         self.files = list(map(Labelled, paths, self.data.labels.tolist(), contents))
@@ -74,7 +81,9 @@ class Learner:
         seconds = (time.process_time() - shown[0][1]) / sum(share for share, _ in shown) if shown else None
         count = sum(weights.numel() for weights in network.parameters())
         record = TrainingRecord(recipe=to_json(recipe), epochs=len(losses), fine_tuned=fine_tuned, parameters=count)
-        manifest = Manifest(choices.name, classes, self.origin, architecture.waveform, training=record)
+        manifest = Manifest(
+            choices.name, classes, self.origin, architecture.waveform, training=record, image=self._image
+        )
         guarded = Guarded(network, architecture.input_checks, knows_outliers=outliers is not None)
         return Fitted(architecture, guarded, manifest, training, validation, loss, seconds)
 

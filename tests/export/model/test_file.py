@@ -33,15 +33,16 @@ def with_manifest(path, **changes):
 def test_saving_what_was_opened_loses_nothing(tmp_path):
     ModelFile.open(BUILT_IN).save(tmp_path / "copy.pdm")
     with zipfile.ZipFile(BUILT_IN) as original, zipfile.ZipFile(tmp_path / "copy.pdm") as copy:
-        assert [(member.filename, member.CRC) for member in copy.infolist()] == [
-            (member.filename, member.CRC) for member in original.infolist()
-        ]
+        manifest, *others = original.namelist()
+        assert copy.namelist() == [manifest, *others]
+        assert json.loads(copy.read(manifest)).items() >= json.loads(original.read(manifest)).items()
+        assert all(copy.read(name) == original.read(name) for name in others)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 3, "classes": "laid out anew"}, "expected a pdedge model of version 2, found 3; upgrade pdedge"),
+        ({"version": 4, "classes": "laid out anew"}, "expected a pdedge model of version 3, found 4; upgrade pdedge"),
         ({"classes": ["a", "a", "b"]}, "bad classes"),
         ({"classes": ["a", "b"]}, "bad check logits"),
         ({"temperature": 0}, "bad temperature"),

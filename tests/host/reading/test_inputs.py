@@ -6,7 +6,7 @@ from PIL import Image
 
 from pdedge.reading.inputs import kind_of, read_input, read_pattern
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import Manifest, WaveformSettings
+from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Manifest, WaveformSettings
 from pdedge_device.pulses.pattern import Plot, Pulses
 from pdedge_device.runtime.images import read_frame
 
@@ -154,3 +154,11 @@ def test_prpd_never_writes_over_its_input(cli, table, tmp_path):
 )
 def test_real_exports(cli, real_data, tmp_path, name, pulses):
     assert json.loads(cli("prpd", real_data / name, "-o", tmp_path / "out.png", "--json").stdout)["pulses"] == pulses
+
+
+@pytest.mark.parametrize(("image", "version"), [(ImageSettings(), 1), (NEW_FRAMES, 3)])
+def test_pulses_are_drawn_as_the_manifest_says(table, image, version):
+    manifest = Manifest("micro-cnn", ("a", "b"), "user", image=image)
+    expected = Plot(drawing=image.drawing).draw(Pulses(PHASE, AMPLITUDE))
+    assert (read_input(table(PHASE, AMPLITUDE), manifest) != expected).mean() < 1e-3
+    assert manifest.version == version  # an earlier release must refuse frames that it cannot make

@@ -21,7 +21,7 @@ from pdedge.training.decpd.phase_profiles import turned_pairs
 from pdedge.training.decpd.windows import Files, FileSummary, Samples, examples_of, settings_for, windows_of
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import Phase, WaveformSettings
+from pdedge_device.manifest import ImageSettings, Phase, WaveformSettings
 from pdedge_export.frontend import host_extractor
 from pdedge_models.decpd import ABLATIONS, PRESETS, DecPD
 from pdedge_models.focal_loss import FocalLoss, adaptive_gamma, class_weights
@@ -65,7 +65,7 @@ class DecPDTraining(Architecture[FileSummary]):
         return self.preset == "default"
 
     @staticmethod
-    def read(path: Path, reading: ReadOptions) -> tuple[FileSummary, NDArray[Any]]:
+    def read(path: Path, reading: ReadOptions, image: ImageSettings | None = None) -> tuple[FileSummary, NDArray[Any]]:
         record = read_record(path, reading)
         samples = record.samples
         peaks = (float(np.abs(samples - centre).max()) for centre in (0, samples.mean()))

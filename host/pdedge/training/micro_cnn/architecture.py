@@ -18,6 +18,7 @@ from pdedge.training.architecture import Architecture, InputCheck, Labelled
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge.training.micro_cnn import views
 from pdedge.training.micro_cnn.outliers import outliers
+from pdedge_device.manifest import ImageSettings
 from pdedge_device.runtime.images import Frame
 from pdedge_export.frontend import host_resizer
 from pdedge_models.micro_cnn import SIDE, MicroCNN
@@ -60,8 +61,8 @@ class MicroCNNTraining(Architecture[Pattern]):
     )
 
     @staticmethod
-    def read(path: Path, reading: ReadOptions) -> tuple[Pattern, NDArray[Any]]:
-        frame = read_pattern(path, reading)
+    def read(path: Path, reading: ReadOptions, image: ImageSettings) -> tuple[Pattern, NDArray[Any]]:
+        frame = read_pattern(path, reading, image)
         levels = host_resizer()(frame).copy()
         return Pattern(levels, views.thumbnail(frame)), levels
 
