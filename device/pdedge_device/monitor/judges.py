@@ -34,6 +34,7 @@ class Verdict(NamedTuple):
     confidence: float
     reason: str | None
     evidence: Callable[[], Evidence]  # only an alarm needs it
+    candidates: tuple[str, ...] = ()
 
 
 class Judge(Protocol):
@@ -65,7 +66,7 @@ class PatternJudge(Judge):
         frame = Plot(drawing=self._model.manifest.image.drawing).draw(pulses)
         decision, evidence = self._model.classify(frame), partial(_png, frame)
         if decision.label in self._harmless or _keep_their_phase(pulses, newest):
-            return Verdict(decision.label, decision.confidence, decision.reason, evidence), 1.0
+            return Verdict(decision.label, decision.confidence, decision.reason, evidence, decision.candidates), 1.0
         return Verdict(UNKNOWN, 0.0, "the pulses do not keep their phase, as of interference", evidence), 1.0
 
 
@@ -106,7 +107,8 @@ class RecordJudge(Judge):
             return None, 1.0
         whole = together(decisions, self._model.manifest.quiet_classes)
         shown = evidence[decisions[clearest(decisions, whole)].label]
-        return Verdict(whole.label, whole.confidence, whole.reason, shown), len(decisions) / (len(decisions) + skipped)
+        verdict = Verdict(whole.label, whole.confidence, whole.reason, shown, whole.candidates)
+        return verdict, len(decisions) / (len(decisions) + skipped)
 
     def _classify(self, record: Codes, baseline: float) -> None:
         decision = self._model.classify(record, self._gain, -self._gain * baseline)

@@ -38,6 +38,7 @@ class Second:
     largest: float | None
     recurring: float | None
     unit: str | None
+    candidates: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def watch(
 
 def _second(reading: Reading, elapsed: float) -> Second:
     verdict, activity = reading.verdict, reading.activity
-    judged = {name: verdict and getattr(verdict, name) for name in ("label", "confidence")}
+    judged = {name: verdict and getattr(verdict, name) for name in ("label", "confidence", "candidates")}
     sizes = {name: activity and getattr(activity, name) for name in ("mean", "largest", "recurring", "unit")}
     return copied(Second, reading, elapsed=round(elapsed, 3), **judged, **sizes)
 

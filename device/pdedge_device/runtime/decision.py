@@ -16,6 +16,7 @@ FAINT = "too faint a discharge, in too few windows, to tell from noise; record f
 CONVINCING_ODDS = 5.0  # of discharge: in the mean over the windows, and in every window that slides over it
 LONG_RECORD = 50  # windows; a shorter record needs lower mean odds, in proportion
 STRAY_SHARE = 0.1  # of a healthy record's windows, under which interference may have misled the network
+CANDIDATE = 0.1  # the probability from which a class cannot be ruled out
 STEPS = 12  # in which a window slides to the next
 
 
@@ -32,6 +33,18 @@ class Decision(NamedTuple):
     def likeliest(self) -> str:
         """The label; or for `unknown`, the class that it would have been."""
         return max(self.probabilities, key=self.probabilities.__getitem__) if self.reason else self.label
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """The label, then the other classes that cannot be ruled out, likeliest first. `unknown` has none."""
+        ranked = sorted(self.probabilities, key=self.probabilities.__getitem__, reverse=True)
+        others = [name for name in ranked if name != self.label and self.probabilities[name] >= CANDIDATE]
+        return () if self.reason else (self.label, *others)
+
+    @property
+    def diagnosis(self) -> str:
+        """In words: "corona", "internal or surface", or "unknown"."""
+        return " or ".join(self.candidates) or self.label
 
 
 class Decider:

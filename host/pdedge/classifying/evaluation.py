@@ -18,6 +18,7 @@ from pdedge_device.manifest import UNKNOWN
 from pdedge_device.records import JsonObject, to_json
 
 INTERVAL_LEVEL = 0.95
+CONFIDENT = 0.9
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Answer:
     label: str
     confidence: float
     reason: str | None = None  # why the label is `unknown`
+    candidates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,20 @@ class Evaluation:
     @property
     def accuracy(self) -> float:
         return share_right(self.answers)
+
+    @property
+    def among_candidates(self) -> float:
+        """The share of the files whose true class was not ruled out."""
+        return fmean(answer.truth in answer.candidates for answer in self.answers)
+
+    @property
+    def mean_candidates(self) -> float:
+        """Over the files that got a class: `unknown` has none, which would flatter the mean."""
+        return fmean([len(answer.candidates) for answer in self.answers if answer.candidates] or [0])
+
+    @property
+    def confident_errors(self) -> int:
+        return sum(answer.confidence >= CONFIDENT for answer in self.errors)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -105,7 +121,8 @@ class Evaluation:
     def summary(self) -> JsonObject:
         """The figures without any file's name, as a model file keeps them."""
         names = ("correct", "total", "unknown", "accuracy", "interval", "macro_f1", "calibration_error", "confusion")
-        return {name: getattr(self, name) for name in (*names, "simulated_data")}
+        doubt = ("among_candidates", "mean_candidates", "confident_errors")
+        return {name: getattr(self, name) for name in (*names, *doubt, "simulated_data")}
 
     def as_dict(self) -> JsonObject:
         return self.summary() | {
@@ -156,5 +173,7 @@ def answer_all(
             unreadable.append(InputError(str(outcome).replace(str(example.path), example.name)))
         else:
             truth = spelling.get(example.label.casefold(), example.label)
-            answers.append(Answer(example.name, truth, outcome.label, outcome.confidence, outcome.reason))
+            answers.append(
+                Answer(example.name, truth, outcome.label, outcome.confidence, outcome.reason, outcome.candidates)
+            )
     return answers, unreadable

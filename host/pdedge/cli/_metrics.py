@@ -16,7 +16,9 @@ def print_evaluation(title: str, result: "Evaluation") -> None:
     low, high = result.interval
     click.echo(f"{title}{' (simulated data)' * result.simulated_data}: {result.correct} of {result.total} correct")
     click.echo(f"accuracy {result.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}), macro F1 {result.macro_f1:.2%}")
-    click.echo(f"{result.unknown} unknown, counted as errors")
+    click.echo(f"{result.unknown} unknown, counted as errors; {result.confident_errors} wrong at 90% or more")
+    among, mean = result.among_candidates, result.mean_candidates
+    click.echo(f"the truth is among the candidates for {among:.1%}; an answer names {mean:.2f} on average")
     click.echo(f"{len(result.unreadable)} more could not be read, and are left out\n" if result.unreadable else "")
     scores = [
         (name, s.files, f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}") for name, s in result.classes.items()
@@ -27,7 +29,10 @@ def print_evaluation(title: str, result: "Evaluation") -> None:
     print_table([(truth, *row.values()) for truth, row in result.confusion.items()], ("true \\ answered", *labels))
     if errors := result.errors:
         click.echo()
-        rows = [(error.file, error.label, error.reason or f"{error.confidence:.1%}") for error in errors[:SHOWN_ERRORS]]
+        rows = [
+            (error.file, " or ".join(error.candidates) or error.label, error.reason or f"{error.confidence:.1%}")
+            for error in errors[:SHOWN_ERRORS]
+        ]
         print_table(rows, ("wrong", "answered", "confidence or reason"))
         if len(errors) > SHOWN_ERRORS:
             click.echo(f"and {len(errors) - SHOWN_ERRORS} more; --json lists them all")

@@ -46,7 +46,7 @@ def classify(files: tuple[Path, ...], explain: bool, output: Path | None, as_jso
                 pages["explanation"] = _unused_page(folder, path)
                 model_of(path).explain(path, reading).save(pages["explanation"], click.format_filename(path))
             if as_json:
-                print_json({"file": path, **result._asdict(), **pages})
+                print_json({"file": path, **result._asdict(), "candidates": result.candidates, **pages})
             else:
                 click.echo(_in_words(path, result, pages.values()))
     if not all_read:
@@ -63,5 +63,6 @@ def _in_words(path: Path, decision: "pdedge.Decision", pages: Iterable[Path]) ->
     caveat = "; model trained on simulated data" if decision.origin == "simulated" else ""
     count = round(decision.share * decision.windows)
     extent = f", in {count} window{'s' * (count > 1)} of {decision.windows}" * (decision.windows > 1)
-    verdict = f"{decision.label}{extent} ({decision.reason or f'{decision.confidence:.1%}'}{caveat})"
+    chances = ", ".join(f"{decision.probabilities[name]:.1%}" for name in decision.candidates)
+    verdict = f"{decision.diagnosis}{extent} ({decision.reason or chances}{caveat})"
     return ", see ".join([f"{click.format_filename(path)}: {verdict}", *map(click.format_filename, pages)])

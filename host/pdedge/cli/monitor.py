@@ -64,7 +64,7 @@ def _rows(summary: JsonObject) -> list[tuple[str, str]]:
         "state": "{state}",
         "detail": "{detail}",
         "trouble": "{trouble}",
-        "label": "{label} ({confidence:.0%})",
+        "label": "{label} ({confidence:.0%}){others}",
         "rate": "{rate:,.0f} pulses a second",
         "recurring": "{recurring:.3g} {unit}",
         "noise": "{noise:.2f} codes",
@@ -72,7 +72,10 @@ def _rows(summary: JsonObject) -> list[tuple[str, str]]:
         "latency_ms": "{latency_ms:.1f} ms",
     }
     titles = {"label": "class", "recurring": "Qm", "latency_ms": "latency"}
+    others = "".join(f" or {name}" for name in (summary.get("candidates") or ())[1:])
     rows = [
-        (titles.get(key, key), form.format(**summary)) for key, form in forms.items() if summary.get(key) is not None
+        (titles.get(key, key), form.format(**summary, others=others))
+        for key, form in forms.items()
+        if summary.get(key) is not None
     ]
     return rows if summary["alarms"] is None else [("alarms", ", ".join(summary["alarms"]) or "none"), *rows]

@@ -97,3 +97,14 @@ def test_without_torch_evaluate_works_and_train_names_the_extra(clean_set, tmp_p
     refusal = run("train", "micro-cnn", clean_set, "-o", tmp_path / "m.pdm")
     assert refusal.returncode == 3
     assert "pdedge[train]" in refusal.stderr
+
+
+def test_doubt_is_measured_beside_accuracy():
+    answers = (
+        Answer("", "a", "a", 0.95, None, ("a",)),
+        Answer("", "a", "b", 0.6, None, ("b", "a")),
+        Answer("", "a", "b", 0.9, None, ("b",)),
+        Answer("", "a", "unknown", 0, "blank"),
+    )
+    figures = Evaluation(answers, "user", False).summary()
+    assert [figures[name] for name in ("among_candidates", "mean_candidates", "confident_errors")] == [0.5, 4 / 3, 1]

@@ -100,7 +100,9 @@ function show(state) {
   }
   const texts = {
     source: [state.model, state.board, state.converter].filter(Boolean).join(" · "),
-    label: state.confidence ? `${state.label} ${Math.round(100 * state.confidence)}%` : (state.label ?? "–"),
+    label: state.confidence
+      ? [`${state.label} ${Math.round(100 * state.confidence)}%`, ...(state.candidates ?? []).slice(1)].join(" or ")
+      : (state.label ?? "–"),
     rate: figure(state.rate),
     recurring: figure(state.recurring, ` ${state.unit}`),
     noise: figure(state.noise, " codes"),
