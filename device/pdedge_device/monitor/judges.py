@@ -167,11 +167,9 @@ def _by_sector(pulses: Pulses) -> Codes:
 
 
 def _png(frame: Codes) -> Evidence:
-    from PIL import Image
+    from pdedge_device.charts import as_png
 
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "PNG", compress_level=1)
-    return Evidence(".png", file.getvalue())
+    return Evidence(".png", as_png(frame, compression=1))
 
 
 def _npz(record: Codes, baseline: float, gain: float, sample_rate: float) -> Evidence:

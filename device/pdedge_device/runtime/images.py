@@ -72,6 +72,20 @@ def to_frame(image: NDArray[Any] | Image.Image) -> Frame:
     return _picture_contrast(_as_picture(image))
 
 
+def as_image(picture: NDArray[Any] | Image.Image) -> Image.Image:
+    """In the mode L, RGB or RGBA."""
+    image = picture if isinstance(picture, Image.Image) else _as_picture(picture)
+    _check_size(*image.size)
+    return _in_plain_mode(image)
+
+
+def backdrop_of(image: Image.Image) -> tuple[int, ...]:
+    """The colour for the transparent pixels of a small RGBA image."""
+    probes = _probes((image.height, image.width))
+    assert probes is not None
+    return _backdrop(planes_of(image), probes, 1)
+
+
 def _grey_contrast(grey: Frame, probes: Indices) -> Frame:
     levels = grey.take(probes).tobytes()
     if levels.count(0) >= _MAJORITY:  # these two cases only spare `_background` its work
@@ -151,13 +165,13 @@ def _run_contrast(image: Image.Image, probes: Indices) -> Frame:
 
 
 def _colour_contrast(image: Image.Image, probes: Indices) -> Frame:
-    planes = _planes(image)
+    planes = planes_of(image)
     background = _background(planes, probes)
     bands = ([plane[start : start + _BAND] for plane in planes] for start in range(0, len(planes[0]), _BAND))
-    return np.concatenate([_against(background, band) for band in bands])
+    return np.concatenate([contrast_against(background, band) for band in bands])
 
 
-def _against(background: list[int], planes: list[NDArray[Any]]) -> Frame:
+def contrast_against(background: list[int], planes: list[NDArray[Any]]) -> Frame:
     """The largest difference of a channel from the background, or twice the chroma if that is more.
 
     Navy differs from white by 255 but from black by only 128. Its chroma is the same on any grey, edges included.
@@ -176,7 +190,7 @@ def _against(background: list[int], planes: list[NDArray[Any]]) -> Frame:
 
 def _opaque(strip: Image.Image, probes: Indices, counts: ArrayLike) -> Image.Image:
     """Colours, which stand for `counts` pixels each, on a backdrop."""
-    backdrop = Image.new("RGB", strip.size, _backdrop(_planes(strip), probes, counts))
+    backdrop = Image.new("RGB", strip.size, _backdrop(planes_of(strip), probes, counts))
     backdrop.paste(strip, mask=strip)
     return backdrop
 
@@ -193,7 +207,7 @@ def _backdrop(planes: list[Frame], probes: Indices, counts: ArrayLike) -> tuple[
     return (0, 0, 0) if light else (255, 255, 255)
 
 
-def _planes(image: Image.Image) -> list[Frame]:
+def planes_of(image: Image.Image) -> list[Frame]:
     """Flat. Packing one channel at a time is five times quicker than `split`."""
     return [np.frombuffer(image.tobytes("raw", channel), np.uint8) for channel in image.mode]
 

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +14,16 @@ from numpy.typing import NDArray
 
 import pdedge_device
 import pdedge_export
-from pdedge.reading.inputs import Source, kind_of, kind_of_most, read_input
+from pdedge.reading.inputs import Source, kind_of, kind_of_most, picture_in, read_input
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions
 from pdedge.support.parallel import keep_freed_memory, on_all_cores
+from pdedge_device.charts import keep
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
 from pdedge_device.manifest import Manifest
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.decision import Decision
+from pdedge_device.runtime.images import as_image
 from pdedge_export.codegen.cpus import cpu_named, host_cpu
 from pdedge_export.model.file import MOST_BYTES, ModelFile
 from pdedge_export.storage.cache import cached_folder
@@ -79,7 +82,10 @@ class Model:
         if not hasattr(self._threads, "explainer"):
             self._threads.explainer = Explainer(self.runtime, self.file.int8_graph)
         explanation: Explanation = self._threads.explainer(self.read(source, reading))
-        return explanation
+        if self.manifest.waveform or (picture := picture_in(source, reading)) is None:
+            return explanation
+        _, box, removed = keep(picture, self.manifest.image, reading.crop)
+        return replace(explanation, picture=as_image(picture), box=box, removed=removed)
 
     def compiled(self, target: str = "host") -> Path:
         """The folder that holds this model compiled for a CPU."""

@@ -20,6 +20,11 @@ seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help
 target = click.option("--target", default="cortex-a9", help="The CPU: cortex-a9, host, arm64, x86-64, avx2 or avx512.")
 
 
+def _sides(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int | str, ...] | None:
+    """What is no number is left for `ReadOptions` to refuse."""
+    return None if text is None else tuple(int(side) if side.strip().isdecimal() else side for side in text.split(","))
+
+
 def waveform_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of `ReadOptions`, and hands them to the command as `reading: ReadOptions`."""
 
@@ -33,6 +38,9 @@ def waveform_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--amplitude-unit", type=click.Choice(["linear", "db"], False), help="Of pulses and matrices.")
     @click.option("--mains", "mains_frequency", type=float, metavar="HZ", help="The mains frequency.")
     @click.option("--sheet", metavar="NAME", help="Of a workbook with several.")
+    @click.option(
+        "--crop", metavar="L,T,R,B", callback=_sides, help="The plot in a picture, in pixels.  [default: found]"
+    )
     @wraps(command)
     def with_options(**options: Any) -> None:
         chosen = {field.name: options.pop(field.name, None) for field in fields(pdedge.ReadOptions)}

@@ -1,16 +1,14 @@
 """A PRPD pattern from an instrument's export: a pulse list, a count matrix or a raw waveform."""
 
-import io
 from dataclasses import replace
 from pathlib import Path
-
-from PIL import Image
 
 from pdedge.classifying.model import Model, load
 from pdedge.drawing.waveform import Pattern, fold_record
 from pdedge.reading.inputs import read
 from pdedge.reading.patterns import Matrix, PulseList
 from pdedge.reading.waveforms import AS_SAVED, ReadOptions, Record
+from pdedge_device.charts import as_png
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath, write_keeping
 from pdedge_device.manifest import NEW_FRAMES
@@ -46,5 +44,4 @@ def prpd(
         raise InputError(f"{file}: expected a waveform for the detector's options, found pulses; leave them out")
     else:
         pattern = Pattern(content.count)
-    Image.fromarray(content.draw(drawing)).save(png := io.BytesIO(), "PNG")
-    return replace(pattern, kept=write_keeping(output, png.getvalue()))
+    return replace(pattern, kept=write_keeping(output, as_png(content.draw(drawing))))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
+from PIL import Image
 
 from pdedge.explaining.layers import Layers
 from pdedge.explaining.saliency import Values, of_image, of_window
@@ -28,6 +29,9 @@ class Explanation:
     sample_rate: float | None = None
     windows: tuple[Decision, ...] = ()  # of a record: the verdict on each
     drawn: int = 0  # which of them is shown
+    picture: Image.Image | None = None  # that the frame was made from
+    box: tuple[int, int, int, int] | None = None  # the part of it that was kept, as --crop takes it; None for all
+    removed: tuple[str, ...] = ()  # from that part: axes, grid, sine or writing
 
     @property
     def likeliest(self) -> str:
@@ -44,6 +48,8 @@ class Explanation:
         else:
             saliency = plots.over_waveform(self.shown, self.saliency, self.attention, self.start, self.sample_rate)
         figures = {"saliency": saliency, "layers": plots.of_layers(self.shown, self.feature_maps)}
+        if self.picture:
+            figures["kept"] = plots.of_kept(self.picture, self.box, self.shown)
         write_report(Path(path), "explanation.html", name=title, explanation=self, is_image=is_image, **figures)
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from PIL import Image
 
 from pdedge.explaining.saliency import Values
@@ -29,6 +30,22 @@ def of_layers(frame: Frame, feature_maps: Sequence[Values]) -> dict[int, Figure]
     """The first and the last that are large enough to place, by their numbers."""
     layers = [(number, maps) for number, maps in enumerate(feature_maps, 1) if min(maps.shape[1:]) >= SMALLEST_MAP]
     return {number: _filters(frame, maps) for number, maps in layers[:1] + layers[1:][-1:]}
+
+
+def of_kept(picture: Image.Image, box: tuple[int, int, int, int] | None, frame: Frame) -> Figure:
+    """The picture with its plot outlined, on axes in pixels from which to read a crop; and the frame made of it."""
+    plot = figure(8.7, 3.4)
+    given, kept = plot.subplots(1, 2)
+    small = picture.reduce(math.ceil(max(picture.size) / 1000)).convert("RGBA")
+    given.imshow(np.asarray(small), extent=(0, picture.width, picture.height, 0))
+    left, top, right, bottom = box or (0, 0, *picture.size)
+    given.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color="#e000c0", linestyle="--"))
+    given.set(title="The picture", xlabel="pixels", facecolor="#d8dbe0")
+    _ink(kept, _reduced(frame, 800))
+    kept.set(title="What was kept", xlabel="phase, degrees", xticks=range(0, 361, 90), yticks=[])
+    for axes in given, kept:
+        axes.grid(visible=False)
+    return plot
 
 
 def over_image(frame: Frame, saliency: Values) -> Figure:

@@ -23,14 +23,13 @@ from pdedge.reading.tables import Table, parse_table
 from pdedge.reading.waveforms import SUFFIXES, Record, as_record, fit_record, read_record
 from pdedge.reading.waveforms.formats import read_npy, read_text, reader_for, unread_format
 from pdedge.reading.waveforms.variables import VariableReader, table_of
-from pdedge_device.charts import frame_of
+from pdedge_device.charts import Picture, keep
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Kind, Manifest, WaveformSettings
 from pdedge_device.runtime.images import Frame, opened_image, to_frame
 
 Source = StrPath | NDArray[Any] | Image.Image
-Picture = Image.Image | NDArray[Any]
 Pattern = Picture | PulseList | Matrix
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp")
@@ -147,7 +146,7 @@ def read_pattern(path: StrPath, reading: ReadOptions = AS_SAVED, settings: Image
     if isinstance(pattern, PulseList | Matrix):
         return to_frame(pattern.draw(settings.drawing))
     try:
-        return frame_of(pattern, settings)
+        return keep(pattern, settings, reading.crop).frame
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -158,11 +157,19 @@ def read_input(source: Source, manifest: Manifest, reading: ReadOptions = AS_SAV
     if not isinstance(settings, WaveformSettings):
         if isinstance(source, str | os.PathLike):
             return read_pattern(source, reading, settings)
-        return frame_of(source if isinstance(source, Image.Image) else np.asarray(source), settings)
+        return keep(source if isinstance(source, Image.Image) else np.asarray(source), settings, reading.crop).frame
     if isinstance(source, str | os.PathLike):
         return _fitted(Path(source), settings, reading)
     record = as_record(np.asarray(source), reading)
     return fit_record(replace(record, sample_rate=record.sample_rate or settings.sample_rate), settings, reading)
+
+
+def picture_in(source: Source, reading: ReadOptions = AS_SAVED) -> Picture | None:
+    """Of an input to a model of images: None for a pulse list or a count matrix."""
+    content = _pattern(Path(source), reading) if isinstance(source, str | os.PathLike) else source
+    if content is None or isinstance(content, PulseList | Matrix):
+        return None
+    return content if isinstance(content, Image.Image) else np.asarray(content)
 
 
 def _fitted(path: Path, settings: WaveformSettings, reading: ReadOptions) -> NDArray[Any]:

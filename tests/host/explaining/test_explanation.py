@@ -115,7 +115,7 @@ def test_each_file_gets_a_page_and_none_is_replaced(cli, tmp_path):
     pages = [json.loads(line)["explanation"] for line in result.stdout.splitlines()]
     assert (result.exit_code, pages) == (2, [str(tmp_path / "1-2.html"), str(tmp_path / "1-3.html")])
     assert (tmp_path / "1.html").read_text() == "mine"
-    assert (tmp_path / "1-3.html").read_text().count('src="data:image/png') == 3
+    assert (tmp_path / "1-3.html").read_text().count('src="data:image/png') == 4
 
 
 def test_names_stay_text_and_a_blank_is_explained_as_unknown(cnn, tmp_path):
