@@ -1,5 +1,6 @@
 """A model file becomes a folder that `pdedge_device.runtime` runs: front end, network, weights and check vectors."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -27,9 +28,10 @@ def compile_model(model: ModelFile, cpu: Cpu, folder: Path) -> None:
     (folder / description.WEIGHTS).write_bytes(lowered.weights)
     np.savez_compressed(folder / description.CHECKS, inputs=model.check_inputs, logits=model.check_logits)
     record = Description(cpu.triple, cpu.name, lowered.macs, manifest, lowered.layout)
-    (folder / description.DESCRIPTION).write_text(
-        replace(COMPILED_MODEL, version=record.manifest.version).dumps(record)
-    )
+    plain = replace(COMPILED_MODEL, version=manifest.version).to_json(record)
+    if manifest.version < 3:  # a board's release of that version may refuse a key that it does not know
+        del plain["manifest"]["image"]
+    (folder / description.DESCRIPTION).write_text(json.dumps(plain))
 
 
 def host_network(graph: bytes) -> CpuExecutor:
