@@ -10,9 +10,9 @@ from pdedge_device.records import JsonObject
 
 UNKNOWN = "unknown"
 UNFAMILIAR = "unlike the training data"  # the reason of the guard whose score is the log odds of that
-NO_DISCHARGE = r"no[nt]?[\W_]?(pd|discharge|fault|defect)|noise|background|normal|healthy|none"  # in a class's name
 MOST_WINDOW_SAMPLES = 2**23
-_QUIET = re.compile(rf"[\d\W_]*({NO_DISCHARGE}|ok|good|clean|quiet|baseline)[\d\W_]*", re.IGNORECASE)
+_NO_DISCHARGE = r"no[nt]?[\W_]?(pd|discharge|fault|defect)|noise|background|normal|healthy|none"
+_QUIET = re.compile(rf"[\d\W_]*({_NO_DISCHARGE}|ok|good|clean|quiet|baseline)[\d\W_]*", re.IGNORECASE)
 
 Kind = Literal["image", "waveform"]
 Origin = Literal["simulated", "user"]
@@ -147,5 +147,9 @@ class Manifest:
 
     @property
     def quiet_classes(self) -> list[str]:
-        """Those that mean no discharge. The whole name must say so: "corona with noise" is a discharge."""
-        return [name for name in self.classes if _QUIET.fullmatch(name)]
+        return list(filter(is_quiet, self.classes))
+
+
+def is_quiet(name: str) -> bool:
+    """Whether a class means no discharge. Its whole name must say so: "corona with noise" is a discharge."""
+    return bool(_QUIET.fullmatch(name))

@@ -18,9 +18,9 @@ from pdedge.datasets.splits import Splitter
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, Labelled
 from pdedge.training.fitting import Examples, Loss, Recipe, fit, predict, sample_of
-from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_outliers
+from pdedge.training.novelty import Guarded, with_familiarity, with_outliers
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import NEW_FRAMES, UNKNOWN, ImageSettings, Manifest, Origin, TrainingRecord
+from pdedge_device.manifest import NEW_FRAMES, UNKNOWN, ImageSettings, Manifest, Origin, TrainingRecord, is_quiet
 from pdedge_device.records import to_json
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
@@ -66,7 +66,7 @@ class Learner:
         validation = architecture.examples([self.files[index] for index in watched])
         network, recipe, fine_tuned = _starting_point(architecture, classes, training)
         loss = architecture.loss(training)
-        outliers = architecture.outliers(noise=not has_no_pd_class(classes)) if choices.outliers else None
+        outliers = architecture.outliers(noise=not any(map(is_quiet, classes))) if choices.outliers else None
         shown = []  # a resumed fit is timed over the batches that it still had to do
 
         def augment(batch: Examples) -> Examples:

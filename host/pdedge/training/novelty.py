@@ -4,27 +4,20 @@ Softmax ignores the mean of the logits, so that mean is an output that costs no 
 positive for real examples and negative for made-up outliers (outlier exposure: Hendrycks et al., ICLR 2019).
 """
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples, Loss, predict
-from pdedge_device.manifest import NO_DISCHARGE, UNFAMILIAR, Guard
+from pdedge_device.manifest import UNFAMILIAR, Guard
 
 OUTLIER = -1  # in place of a class
 OUTLIER_SHARE = 1 / 5  # of a batch, added to it
 UNFAMILIAR_LIMIT = 2.0  # log odds of being an outlier: later measurements drift, so doubt goes in their favour
 KNOWN_SHARE = 0.997  # of the training data, which must pass as familiar
 COMMON = 0.1  # of a class
-
-_NO_PD = re.compile(f"(^|[^a-z])({NO_DISCHARGE})")
-
-
-def has_no_pd_class(classes: Iterable[str]) -> bool:
-    return any(_NO_PD.search(name.casefold()) for name in classes)
 
 
 def with_outliers(batch: Examples, outliers: Tensor) -> Examples:

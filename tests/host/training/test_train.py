@@ -11,8 +11,9 @@ from pdedge.training import learning
 from pdedge.training.architecture import InputCheck
 from pdedge.training.fitting import Examples
 from pdedge.training.micro_cnn import architecture as micro_cnn
-from pdedge.training.novelty import Guarded, has_no_pd_class
+from pdedge.training.novelty import Guarded
 from pdedge_device.errors import CheckError
+from pdedge_device.manifest import is_quiet
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
 from pdedge_export.model.parity import LIMITS
@@ -159,10 +160,10 @@ def test_images_are_not_for_decpd(cli, clean_set, tmp_path):
     assert "found images" in cli("train", "decpd", clean_set, "-o", tmp_path / "m.pdm").stderr
 
 
-@pytest.mark.parametrize("name", ["no_pd", "Non-PD", "NoPD", "noise", "1 background", "no discharge"])
+@pytest.mark.parametrize("name", ["no_pd", "Non-PD", "NoPD", "noise", "1 background", "no discharge", "OK"])
 def test_a_class_without_discharge_is_known_by_its_name(name):
-    assert has_no_pd_class(["corona", name])
-    assert not has_no_pd_class(["corona", "abnormal", "pd", "nozzle"])
+    assert is_quiet(name)
+    assert not any(map(is_quiet, ["corona", "abnormal", "pd", "nozzle", f"corona with {name}"]))
 
 
 @pytest.mark.parametrize(("blanks", "rejected"), [(1, True), (15, False)])
