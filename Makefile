@@ -7,7 +7,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/pytest
 ARM_ROOT := .cache/arm-root
 ARM_PEERS := .cache/arm-peers-root
 
-.PHONY: demo test lint test-py310 test-arm test-ci test-long test-system bench bench-arm bench-width bench-detector models bitstream
+.PHONY: demo test lint test-py310 test-arm test-ci test-long test-system bench bench-arm bench-width bench-detector bench-diagnosis models bitstream
 .PRECIOUS: .cache/envs/%/.installed
 
 demo: .venv/.installed
@@ -53,11 +53,13 @@ bench-width: .venv/.installed-dev
 bench-detector: .venv/.installed-dev
 	$(BIN)/python -m tests.benchmarks.detection docs/images/detection.png
 
-# The built-in models. The data takes 9 GB, and the fits about 22 minutes of CPU.
+bench-diagnosis: .venv/.installed
+	$(ONE_THREAD) $(BIN)/python -m tests.benchmarks.diagnosis "$$PDEDGE_DATA"
+
+# The built-in models. The records take 9 GB, and the fits about half an hour of CPU.
 models: .venv/.installed-dev
-	rm -rf build/patterns build/records
-	$(BIN)/pdedge simulate prpd build/patterns --count 16000 --seed 28883
-	$(BIN)/pdedge train micro-cnn build/patterns --from none --epochs 20 -o host/pdedge/builtin/micro-cnn.pdm
+	$(ONE_THREAD) $(BIN)/python -m pdedge.training.micro_cnn.builtin host/pdedge/builtin/micro-cnn.pdm
+	rm -rf build/records
 	$(BIN)/pdedge simulate waveforms build/records --balanced --count 35000 --seed 28883
 	$(BIN)/pdedge train decpd build/records --epochs 70 -o host/pdedge/builtin/decpd.pdm
 

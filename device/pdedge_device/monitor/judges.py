@@ -11,7 +11,8 @@ from pdedge_device.converter import Block, Codes, Converter
 from pdedge_device.manifest import UNKNOWN, Kind, WaveformSettings
 from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
-from pdedge_device.pulses.pattern import Plot, Pulses
+from pdedge_device.pulses.density import draw
+from pdedge_device.pulses.pattern import Pulses
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.decision import Decision, clearest, together
 
@@ -63,7 +64,7 @@ class PatternJudge(Judge):
     def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         if not active:
             return None, 1.0
-        frame = Plot(drawing=self._model.manifest.image.drawing).draw(pulses)
+        frame = draw(pulses, self._model.manifest.image.drawing)
         decision, evidence = self._model.classify(frame), partial(_png, frame)
         if decision.label in self._harmless or _keep_their_phase(pulses, newest):
             return Verdict(decision.label, decision.confidence, decision.reason, evidence, decision.candidates), 1.0

@@ -1,4 +1,4 @@
-"""Pulses to a phase-resolved (PRPD) pattern. The simulator, instrument exports and live runs all draw with this."""
+"""Pulses, their phase-resolved (PRPD) pattern as dots, and their activity over a sliding window."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-
-from pdedge_device.manifest import Drawing
 
 FAINTEST = 160  # grey level of a lone pulse; the densest spot is 255
 MAX_WINDOW_PULSES = 500_000
@@ -41,7 +39,6 @@ class Plot:
     dot_radius: int = 2
     full_scale: float | None = None  # None fits the pulses
     bipolar: bool | None = None  # None if any amplitude is negative
-    drawing: Drawing = "dots"
 
     def draw(self, pulses: Pulses) -> NDArray[np.uint8]:
         """Dots on black, brighter where they overlap. Pulses past full scale or without a phase are left out."""

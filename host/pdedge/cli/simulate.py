@@ -9,16 +9,19 @@ from pdedge.cli._output import note, print_json, print_table
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["prpd", "waveforms"]))
+@click.argument("kind", type=click.Choice(["prpd", "field", "waveforms"]))
 @click.argument("folder", metavar="DIR", type=_options.PATH)
 @click.option(
-    "--count", type=int, help="Files in all.  [default: the paper's: 1,857 images, or 5,668 records in 1.4 GB]"
+    "--count", type=int, help="Files in all.  [default: 1,857 prpd images, 2,000 of the field, or 5,668 records]"
 )
 @click.option("--balanced", is_flag=True, help="As many files in each class, in place of the paper's proportions.")
 @_options.seed
 @_options.as_json
 def simulate(kind: str, folder: Path, count: int | None, balanced: bool, seed: int, as_json: bool) -> None:
-    """Write a labelled, simulated data set into a new folder."""
+    """Write a labelled, simulated data set into a new folder.
+
+    prpd and waveforms are the papers' sets. field has the built-in micro-CNN's five classes, through many instruments.
+    """
     result = pdedge.simulate(kind, folder, count, seed, balanced)
     total = sum(result.counts.values())
     if as_json:

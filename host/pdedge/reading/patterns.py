@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import Drawing
+from pdedge_device.pulses.density import draw
 from pdedge_device.pulses.pattern import Plot, Pulses
 
-_MOST_DOTS = 20_000  # that stand for a matrix
+_MOST_DOTS = {"dots": 20_000, "density": 100_000}  # that stand for a matrix
 
 
 class UnclearPatternError(InputError):
@@ -22,7 +23,7 @@ class PulseList:
     dots: Pulses
 
     def draw(self, drawing: Drawing) -> NDArray[np.uint8]:
-        return Plot(drawing=drawing).draw(self.dots)
+        return draw(self.dots, drawing)
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,13 @@ class Matrix:
 
     def draw(self, drawing: Drawing) -> NDArray[np.uint8]:
         """Pulses in proportion to the counts, so that a matrix looks like the list that it was counted from."""
-        cells, (height, width) = in_proportion(self.counts, _MOST_DOTS), self.counts.shape
+        cells, (height, width) = in_proportion(self.counts, _MOST_DOTS[drawing]), self.counts.shape
         rows, columns = np.unravel_index(cells, (height, width)) + np.random.default_rng(0).random((2, len(cells)))
         phase = self.start + columns / width * 360
-        if self.levels is None:
-            return Plot(full_scale=1.0, drawing=drawing).draw(Pulses(phase, rows / height))
-        return Plot(drawing=drawing).draw(Pulses(phase, np.interp(rows - 0.5, np.arange(height), self.levels)))
+        if self.levels is None and drawing == "dots":
+            return Plot(full_scale=1.0).draw(Pulses(phase, rows / height))
+        amplitude = rows / height if self.levels is None else np.interp(rows - 0.5, np.arange(height), self.levels)
+        return draw(Pulses(phase, amplitude), drawing)
 
 
 def in_proportion(counts: NDArray[np.float64], most: int) -> NDArray[np.intp]:

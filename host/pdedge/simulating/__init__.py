@@ -16,7 +16,7 @@ from pdedge_device.files import StrPath
 
 @dataclass(frozen=True)
 class _Simulator:
-    counts: dict[str, int]  # in its paper's data set
+    counts: dict[str, int]  # by default: those of its paper's data set, if it has one
     suffix: str
     make: Callable[[str, np.random.Generator], bytes]
 
@@ -24,7 +24,7 @@ class _Simulator:
 def simulate(
     kind: str, folder: StrPath, count: int | None = None, seed: int = 0, balanced: bool = False
 ) -> SimulatedSet:
-    """Writes `prpd` images or `waveforms` into a new or empty folder: `count` in all.
+    """Writes `prpd` images, `field` patterns or `waveforms` into a new or empty folder: `count` in all.
 
     The classes come in the paper's proportions or, if `balanced`, in equal numbers.
     """
@@ -50,11 +50,15 @@ def _simulator(kind: str) -> _Simulator:
         from pdedge.simulating import prpd
 
         return _Simulator(prpd.PAPER_COUNTS, ".png", lambda *draw: prpd.encode_png(prpd.simulate_image(*draw)))
+    if kind == "field":
+        from pdedge.simulating import field
+
+        return _Simulator(dict.fromkeys(field.CLASSES, 400), ".png", field.simulate_png)
     if kind == "waveforms":
         from pdedge.simulating.waveforms import PAPER_COUNTS, encode_wav, simulate_waveform
 
         return _Simulator(PAPER_COUNTS, ".wav", lambda *draw: encode_wav(simulate_waveform(*draw)))
-    raise InputError(f"expected prpd or waveforms, found {kind!r}")
+    raise InputError(f"expected prpd, field or waveforms, found {kind!r}")
 
 
 def _shares(weights: dict[str, int], count: int) -> dict[str, int]:

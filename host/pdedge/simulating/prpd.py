@@ -1,9 +1,11 @@
 """Simulated PRPD images: a defect's pulses, as an instrument would measure and plot them."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw
 
 from pdedge.simulating.prpd_defects import DEFECTS, log_uniform
@@ -11,7 +13,7 @@ from pdedge_device.pulses.pattern import FAINTEST, Plot, Pulses, fitting_scale
 
 PAPER_COUNTS = {"corona": 616, "internal": 609, "surface": 632}
 
-_COLOUR_MAPS = (  # from a lone pulse to the densest spot
+COLOUR_MAPS = (  # from a lone pulse to the densest spot
     ("navy", "blue", "cyan", "yellow", "red"),
     ("#b4b4ff", "deepskyblue", "lime", "yellow", "red"),
     ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"),
@@ -68,6 +70,13 @@ def measured_pulses(label: str, rng: Generator) -> Pulses:
     return Pulses(phase[seen] % 360, amplitude[seen])
 
 
+def palette_of(colour_map: Sequence[str]) -> NDArray[np.float64]:
+    """Red, green and blue for each grey level of a `Plot`."""
+    colours = np.array([ImageColor.getrgb(name) for name in colour_map])
+    stops = np.linspace(FAINTEST, 255, len(colours))
+    return np.column_stack([np.interp(np.arange(256), stops, channel) for channel in colours.T])
+
+
 def _scaled(pulses: Pulses, full_scale: float) -> Pulses:
     return Pulses(pulses.phase, pulses.amplitude * full_scale / fitting_scale(pulses))
 
@@ -91,9 +100,7 @@ def _styled(dots: Image.Image, rng: Generator) -> Image.Image:
         pen.line(list(enumerate(wave.tolist())), _SINE, int(rng.integers(1, 4)))
     image = Image.fromarray(np.maximum(np.asarray(image), np.asarray(dots)))
 
-    colours = np.array([ImageColor.getrgb(name) for name in _COLOUR_MAPS[rng.integers(len(_COLOUR_MAPS))]])
-    stops = np.linspace(FAINTEST, 255, len(colours))
-    palette = np.column_stack([np.interp(np.arange(256), stops, channel) for channel in colours.T])
+    palette = palette_of(COLOUR_MAPS[rng.integers(len(COLOUR_MAPS))])
     ground = rng.choice((0, 255))
     palette[0], palette[_GRID], palette[_SINE] = ground, abs(ground - rng.uniform(25, 150)), (200, 60, 60)
     image.putpalette(palette.astype(np.uint8).tobytes())

@@ -76,7 +76,7 @@ def test_a_set_of_other_classes_is_refused(cli, images):
         folder.rename(images / f"kind{number}")
     result = cli("evaluate", images)
     assert result.exit_code == 2
-    assert "corona, internal, surface" in result.stderr
+    assert "corona, floating, internal, noise, surface" in result.stderr
 
 
 def test_a_truncated_file_is_reported_and_the_rest_go_on(cli, images):

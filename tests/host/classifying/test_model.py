@@ -76,9 +76,11 @@ def test_an_exported_folder_stands_alone(cli, model, images, tmp_path):
     assert cli("export", "-o", tmp_path, "--target", "host").exit_code == 0
     assert CompiledModel(tmp_path / "host").classify(model.read(images[0])) == model.classify(images[0])
     for name in ("model.onnx", "model.int8.onnx"):
-        assert onnxruntime.InferenceSession(tmp_path / name).get_outputs()[0].shape == [1, 3]
+        assert onnxruntime.InferenceSession(tmp_path / name).get_outputs()[0].shape == [1, 5]
     with np.load(tmp_path / "weights.int8.npz") as weights:
-        assert sum(each.size for each in weights.values() if each.dtype == np.int8 and each.ndim > 1) == 28_816
+        assert (
+            sum(each.size for each in weights.values() if each.dtype == np.int8 and each.ndim > 1) == 28_816 + 2 * 3072
+        )
 
 
 def test_a_loaded_model_stays_itself_when_its_file_is_replaced(tmp_path):
@@ -90,4 +92,5 @@ def test_a_loaded_model_stays_itself_when_its_file_is_replaced(tmp_path):
 
 def test_inspect_gives_the_cost(cli):
     facts = json.loads(cli("inspect", "--json").stdout)
-    assert (facts["classes"], facts["macs"], facts["training"]["parameters"]) == (LABELS, 1_468_416, 28_883)
+    assert facts["classes"] == ["corona", "floating", "internal", "noise", "surface"]
+    assert (facts["macs"], facts["training"]["parameters"]) == (1_468_416 + 2 * 3072, 28_883 + 2 * 3073)

@@ -11,6 +11,7 @@ from pdedge.reading.waveforms import Record
 from pdedge_device.errors import InputError
 
 RATE = 1_000_000
+BLUR = 3.8  # degrees
 
 
 def corona(hertz, seconds=1.0, ringing=1):
@@ -31,13 +32,13 @@ def with_sync(hertz, seconds, rate=RATE):
 
 @pytest.fixture
 def draw(cli, tmp_path):
-    """Gives the JSON, and the phases from which and to which there are dots."""
+    """Gives the JSON, and the phases from which and to which the map is lit, less the reach of its blur."""
 
     def run(samples, *options):
         wavfile.write(tmp_path / "in.wav", RATE, samples)
         result = json.loads(cli("prpd", tmp_path / "in.wav", "-o", tmp_path / "out.png", "--json", *options).stdout)
         lit = np.asarray(Image.open(tmp_path / "out.png")).any(axis=0).nonzero()[0] / 570 * 360
-        return result, (lit.min(initial=360), lit.max(initial=0))
+        return result, (lit.min(initial=360) + BLUR, lit.max(initial=0) - BLUR)
 
     return run
 

@@ -67,7 +67,7 @@ def test_saliency_stays_with_the_dots(cnn):
 def test_feature_maps_are_those_of_the_torch_network(cnn):
     frame = cnn.read(pattern("surface"))
     levels = torch.tensor(cnn.runtime.prepare(frame)[0])[None, None]
-    expected = in_torch(MicroCNN(), cnn).first(stretch(levels)).relu()[0].detach().numpy()
+    expected = in_torch(MicroCNN(5), cnn).first(stretch(levels)).relu()[0].detach().numpy()
     first, second = cnn.explain(frame).feature_maps
     np.testing.assert_allclose(first, expected, atol=0.03 * expected.max())
     assert second.shape == (48, 8, 8)
@@ -120,7 +120,8 @@ def test_each_file_gets_a_page_and_none_is_replaced(cli, tmp_path):
 
 def test_names_stay_text_and_a_blank_is_explained_as_unknown(cnn, tmp_path):
     model = ModelFile.open(cnn.path)
-    replace(model, manifest=replace(model.manifest, classes=("<script>", "$\\x$", "电晕"))).save(tmp_path / "odd.pdm")
+    classes = ("<script>", "$\\x$", "电晕", "a", "b")
+    replace(model, manifest=replace(model.manifest, classes=classes)).save(tmp_path / "odd.pdm")
     pdedge.load(tmp_path / "odd.pdm").explain(np.zeros((1, 1), np.uint8)).save(tmp_path / "page.html", "<img src=x>")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "<script>" not in page and "<img src=x>" not in page

@@ -54,8 +54,11 @@ def test_a_release_of_version_1_is_built_on_and_rolled_back_to(stage, board, tmp
     assert pdedge.replay(frame, board=board)["labels"] == {"surface": 1}
     assert pdedge.rollback(board).release == old == stage.working()
     assert {finding.check: finding.status for finding in pdedge.doctor(board)}["release"] == "ok"
-    assert pdedge.replay(frame, board=board)["labels"] == {"surface": 1}
-    assert pdedge.loopback(board).passed
+    of_its_time = stored.V1.parent / "micro-cnn-v1.pdm"
+    assert pdedge.replay(frame, board=board, model=of_its_time)["labels"] == {"surface": 1}
+    assert pdedge.loopback(board, model=of_its_time).passed
+    with pytest.raises(InputError, match="version 1, found 3; upgrade"):
+        pdedge.replay(frame, board=board)
 
 
 def test_what_is_not_named_stays(stage, board, variant, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from pdedge_device.simulator.sensor import RecordedSensor
 from pdedge_device.system.clock import VirtualClock
 
 ONSET = 5
+THREE_CLASSES = str(Path(__file__).parents[2] / "fixtures/micro-cnn-v1.pdm")
 CASES = [
     (model, defect)
     for model, kind in (("micro-cnn", "image"), ("decpd", "waveform"))
@@ -79,6 +81,10 @@ def test_noise_and_interference_raise_no_alarm(model, seconds, tmp_path):
     assert events == []
 
 
-def test_switching_that_never_stops_is_unclassified_activity_to_a_model_of_patterns(tmp_path):
-    [alarm] = defect_in_mid_run("micro-cnn", scene.SWITCHING, 0, 32, tmp_path)
+def test_switching_that_never_stops_is_noise_to_the_built_in_model_of_patterns(tmp_path):
+    assert defect_in_mid_run("micro-cnn", scene.SWITCHING, 0, 32, tmp_path) == []
+
+
+def test_switching_that_never_stops_is_unclassified_activity_to_a_model_without_a_class_for_it(tmp_path):
+    [alarm] = defect_in_mid_run(THREE_CLASSES, scene.SWITCHING, 0, 32, tmp_path)
     assert (alarm.kind, alarm.label, alarm.suffix) == ("alarm", "unknown", ".png")

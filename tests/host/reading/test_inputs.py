@@ -7,7 +7,8 @@ from PIL import Image
 from pdedge.reading.inputs import kind_of, read_input, read_pattern
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Manifest, WaveformSettings
-from pdedge_device.pulses.pattern import Plot, Pulses
+from pdedge_device.pulses.density import draw
+from pdedge_device.pulses.pattern import Pulses
 from pdedge_device.runtime.images import read_frame
 
 RNG = np.random.default_rng(0)
@@ -26,8 +27,8 @@ def table(tmp_path):
     return write
 
 
-def drawn(phase=PHASE, amplitude=AMPLITUDE):
-    return Plot().draw(Pulses(phase, amplitude))
+def drawn(phase=PHASE, amplitude=AMPLITUDE, drawing="dots"):
+    return draw(Pulses(phase, amplitude), drawing)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_pulse_lists(table, columns, header):
 @pytest.mark.parametrize("top", [0.5, 100, 250, 5000])
 def test_positive_amplitudes_of_any_size(table, top):
     amplitude = np.abs(AMPLITUDE) / np.abs(AMPLITUDE).max() * top
-    assert (read_pattern(table(amplitude, PHASE)) != drawn(amplitude=amplitude)).mean() < 1e-3
+    assert (read_pattern(table(amplitude, PHASE)) != drawn(PHASE, amplitude, "density")).mean() < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -75,8 +76,11 @@ def test_unclear_exports_are_refused(table, columns, header, cause):
 def test_a_matrix_has_its_lowest_amplitude_in_the_first_row(table):
     counts = np.zeros((10, 36))
     counts[1, 27] = 500
-    rows, columns = np.nonzero(read_pattern(table(counts)))
+    rows, columns = np.nonzero(read_input(table(counts), IMAGES))
     assert (rows.mean() / 440, columns.mean() / 570) == pytest.approx((0.85, 275 / 360), abs=0.01)
+    counts[8, 9] = 500
+    low, high = (np.nonzero(half)[0].mean() for half in np.hsplit(read_pattern(table(counts)), 2)[::-1])
+    assert (440 - low) / (440 - high) == pytest.approx(1.5 / 8.5, abs=0.03)
 
 
 def test_a_matrix_with_axes_or_as_an_array(table, tmp_path):
@@ -159,6 +163,6 @@ def test_real_exports(cli, real_data, tmp_path, name, pulses):
 @pytest.mark.parametrize(("image", "version"), [(ImageSettings(), 1), (NEW_FRAMES, 3)])
 def test_pulses_are_drawn_as_the_manifest_says(table, image, version):
     manifest = Manifest("micro-cnn", ("a", "b"), "user", image=image)
-    expected = Plot(drawing=image.drawing).draw(Pulses(PHASE, AMPLITUDE))
+    expected = drawn(drawing=image.drawing)
     assert (read_input(table(PHASE, AMPLITUDE), manifest) != expected).mean() < 1e-3
     assert manifest.version == version  # an earlier release must refuse frames that it cannot make

@@ -6,7 +6,8 @@ import pytest
 from pdedge.reading.inputs import kind_of, read, read_pattern
 from pdedge.reading.waveforms import ReadOptions
 from pdedge_device.errors import InputError
-from pdedge_device.pulses.pattern import Plot, Pulses
+from pdedge_device.pulses.density import draw
+from pdedge_device.pulses.pattern import Pulses
 
 RNG = np.random.default_rng(0)
 PHASE = (RNG.normal(50, 25, 600) + 180 * RNG.integers(2, size=600)).round(2) % 360
@@ -28,7 +29,7 @@ def table(tmp_path):
 
 def assert_draws(path, phase=PHASE, size=SIZE, **options):
     assert kind_of(path, ReadOptions(**options)) == "image"
-    assert (read_pattern(path, ReadOptions(**options)) != Plot().draw(Pulses(phase, size))).mean() < 2e-3
+    assert (read_pattern(path, ReadOptions(**options)) != draw(Pulses(phase, size), "density")).mean() < 2e-3
 
 
 def assert_asks(path, option):

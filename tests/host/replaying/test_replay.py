@@ -20,6 +20,7 @@ from pdedge_device.replay.calibrations import store_calibration
 from pdedge_device.replay.latency import logged_frames
 from pdedge_device.replay.session import Session
 from pdedge_device.rpc.agent import Agent
+from pdedge_device.runtime.images import read_frame
 from pdedge_device.system.clock import VirtualClock
 
 
@@ -110,7 +111,7 @@ def test_frames_stay_in_order_across_runs(model, monkeypatch):
 
 
 def test_droop_is_taken_off_the_networks_input(model, images):
-    frame = model.read(images / "corona.png")
+    frame = read_frame(images / "corona.png")  # at full contrast, which droops most
     session, board, deployed = local_rig(
         model, Profile(options={"chain": {"droop_time": 253_000 / 0.02, "noise": 0.5}})
     )

@@ -53,7 +53,9 @@ def test_the_ground_of_a_simulated_image_is_found(label, count):
     assert np.mean(right) >= 0.99
 
 
-@pytest.mark.parametrize(("kind", "model_kind", "classes"), [("prpd", "image", 3), ("waveforms", "waveform", 7)])
+@pytest.mark.parametrize(
+    ("kind", "model_kind", "classes"), [("prpd", "image", 3), ("field", "image", 5), ("waveforms", "waveform", 7)]
+)
 def test_a_simulated_set_says_so(cli, tmp_path, kind, model_kind, classes):
     result = json.loads(cli("simulate", kind, tmp_path / "new", "--count", 10, "--json").stdout)
     with open_dataset(tmp_path / "new") as data:

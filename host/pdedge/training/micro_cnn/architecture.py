@@ -72,7 +72,7 @@ class MicroCNNTraining(Architecture[Pattern]):
             return plain
         count = int(np.clip(VIEWS_IN_ALL // len(files), 2, MOST_VIEWS))
         moved = (views.moved(file.content.thumbnail, self.random) for _ in range(count - 1) for file in files)
-        return Examples(torch.cat([plain.inputs, _shrunk(moved)]), plain.labels.repeat(count))
+        return Examples(torch.cat([plain.inputs, shrunk(moved)]), plain.labels.repeat(count))
 
     def examples(self, files: Sequence[Labelled[Pattern]]) -> Examples:
         return Examples(_batch(file.content.levels for file in files), torch.tensor([file.label for file in files]))
@@ -87,17 +87,17 @@ class MicroCNNTraining(Architecture[Pattern]):
         return partial(nn.functional.cross_entropy, weight=balance, label_smoothing=LABEL_SMOOTHING)
 
     def outliers(self, *, noise: bool) -> Tensor:
-        return _shrunk(outliers(OUTLIERS, self.random, noise=noise))
+        return shrunk(outliers(OUTLIERS, self.random, noise=noise))
 
     def augment(self, inputs: Tensor) -> Tensor:
         return inputs if self.preset == "paper" or not self.varied else views.turned(inputs)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         frames = np.stack(list(outliers(CHECK_FRAMES, self.random, noise=False)))
-        return frames, _shrunk(frames)
+        return frames, shrunk(frames)
 
 
-def _shrunk(frames: Iterable[Frame]) -> Tensor:
+def shrunk(frames: Iterable[Frame]) -> Tensor:
     resize = host_resizer()
     return _batch(resize(frame) for frame in frames)
 

@@ -16,7 +16,7 @@ Levels: TypeAlias = Any  # an array or a Pillow image, on any scale
 
 
 def outliers(count: int, random: Generator, *, noise: bool) -> Iterator[Frame]:
-    kinds = [*(_clouds, _dashes) * 3, _shapes, _shapes, _stripes, _lines, *(_static, _noise_band) * noise]
+    kinds = [*(_clouds, _dashes) * 3, _shapes, _shapes, _stripes, _lines, _hum, *(_static, _noise_band) * noise]
     for index in range(count):
         levels = np.array(kinds[index % len(kinds)](random), np.float32)
         levels -= levels.min()
@@ -51,6 +51,13 @@ def _stripes(random: Generator) -> Levels:
         return np.sin(2 * np.pi * (cycles * (_ROWS * np.sin(angle) + _COLUMNS * np.cos(angle)) + random.random()))
 
     return np.tanh(np.exp(random.uniform(-1, 3)) * wave() * (wave() if random.random() < 0.4 else 1))
+
+
+def _hum(random: Generator) -> Levels:
+    """An open input: noise on a slow wave, which runs down the rows."""
+    wave = random.uniform(0, 4) * np.sin(random.uniform(3, 30) * _ROWS + random.uniform(0, 2 * np.pi))
+    levels = wave + random.standard_normal((SIDE, SIDE))
+    return np.abs(levels - np.median(levels)) if random.random() < 0.7 else levels.clip(random.uniform(-4, 1))
 
 
 def _dashes(random: Generator) -> Levels:

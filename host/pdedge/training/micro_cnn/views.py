@@ -44,6 +44,9 @@ def turned(batch: Tensor) -> Tensor:
     swap, flip, mirror = torch.rand(3, len(batch), 1, 1, 1) < TURN_CHANCE
     batch = torch.where(swap, batch.roll(batch.shape[3] // 2, 3), batch)
     batch = torch.where(flip, batch.flip(2), batch)
-    batch = torch.where(mirror, batch.flip(3), batch)
+    return noisy(torch.where(mirror, batch.flip(3), batch))
+
+
+def noisy(batch: Tensor) -> Tensor:
     sigma = NOISE * batch.amax((2, 3), keepdim=True) * torch.rand(len(batch), 1, 1, 1) ** 3
     return batch + sigma * torch.randn_like(batch)

@@ -1,0 +1,92 @@
+"""Pulses to a map of their density, which looks alike whichever instrument measured them.
+
+A sensor's polarity, gain and offset say nothing of the defect, so the map shows magnitudes on an axis that fits them.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdedge_device.manifest import Drawing
+from pdedge_device.pulses.pattern import Plot, Pulses
+
+CELL_HEIGHT, CELL_WIDTH = 5, 3  # pixels
+ROWS, COLUMNS = Plot.height // CELL_HEIGHT, Plot.width // CELL_WIDTH
+HEADROOM = 1.2
+STRAYS = 0.005  # the share of the pulses that may lie past the axis, unless they keep to a phase
+LEAST_STRAYS = 2
+CLUSTERED = 6.0  # Rayleigh's statistic, which pulses at random phases pass once in e⁶ times
+SECTORS = 12
+FLOOR_SHARE = 0.2  # of an even share of the pulses: with so many in every sector, there is a noise floor
+FLOOR_HEIGHT = 0.25  # of the axis, above which the middle of a noise floor is never drawn
+MEDIAN_HEIGHT = 0.15  # of the axis, to which the median pulse is raised
+LEAST_POWER = 1 / 3  # that raises it
+FAINT_COUNT = 0.02  # in a blurred cell; the middle of a lone pulse has 0.14
+DENSITY_RANGE = 30_000  # from the faint count to the densest cell, at most
+
+Real = NDArray[np.float64]
+
+
+def draw(pulses: Pulses, drawing: Drawing) -> NDArray[np.uint8]:
+    """The frame that a model takes, whose manifest names the `drawing`."""
+    if drawing == "dots":
+        return Plot().draw(pulses)
+    phased = np.isfinite(pulses.phase)
+    shades = _shades(pulses.phase[phased] / 360, np.abs(pulses.amplitude[phased]))
+    return shades.repeat(CELL_WIDTH, axis=1).repeat(CELL_HEIGHT, axis=0)
+
+
+def _shades(turns: Real, magnitudes: Real) -> NDArray[np.uint8]:
+    """By the logarithm of the count, so that a small cluster shows beside a floor of a million pulses."""
+    if not len(turns):
+        return np.zeros((ROWS, COLUMNS), np.uint8)
+    turns = turns - np.floor(turns)
+    rows = ((1 - _heights(turns, magnitudes)) * (ROWS - 1) + 0.5).astype(np.intp)
+    cells = rows * COLUMNS + np.minimum((turns * COLUMNS).astype(np.intp), COLUMNS - 1)
+    density = _blurred(np.bincount(cells, minlength=ROWS * COLUMNS).reshape(ROWS, COLUMNS).astype(np.float32))
+    # A haze over most of the plot stays dark, or it would pass for a light background.
+    haze = float(np.median(density[::2, ::8]))
+    levels = np.log1p(density / max(FAINT_COUNT, float(density.max()) / DENSITY_RANGE, haze))
+    shades: NDArray[np.uint8] = (levels * (255 / levels.max()) + 0.5).astype(np.uint8)
+    return shades
+
+
+def _heights(turns: Real, magnitudes: Real) -> Real:
+    """From 0 to 1. The axis starts at zero, or just under a noise floor. A pulse past either end is drawn there."""
+    count = len(magnitudes)
+    strays = min(max(LEAST_STRAYS, int(STRAYS * count)), (count - 1) // 2)
+    ranks = [strays, count // 2, count - 1 - strays]
+    least, median, usual = np.partition(magnitudes, ranks)[ranks].tolist()
+    large = magnitudes > usual
+    bottom, top = 0.0, _top_of_cluster(turns[large], magnitudes[large]) or usual
+    if (
+        np.bincount((turns * SECTORS).astype(np.intp), minlength=SECTORS)[:SECTORS].min()
+        >= FLOOR_SHARE * count / SECTORS
+    ):
+        bottom = max(0.0, least - (top - least) / 20)
+        top = max(top, bottom + (median - bottom) / FLOOR_HEIGHT / HEADROOM)
+    span = HEADROOM * (top - bottom) or 1.0
+    heights: Real = ((magnitudes - bottom) / span).clip(0, 1)
+    middle = (median - bottom) / span
+    if middle >= MEDIAN_HEIGHT:
+        return heights
+    return heights ** max(LEAST_POWER, math.log(MEDIAN_HEIGHT) / math.log(max(middle, 1e-9)))
+
+
+def _top_of_cluster(turns: Real, magnitudes: Real) -> float | None:
+    """The highest magnitude above which the pulses keep to one phase, or to two that are half a cycle apart."""
+    order = np.argsort(-magnitudes, kind="stable")
+    sums = np.exp(2j * np.pi * np.outer((1, 2), turns[order])).cumsum(axis=1)
+    clustered = np.abs(sums).max(axis=0) ** 2 >= CLUSTERED * np.arange(1, len(order) + 1)
+    return float(magnitudes[order[clustered.argmax()]]) if clustered.any() else None
+
+
+def _blurred(counts: NDArray[np.float32]) -> NDArray[np.float32]:
+    """By a binomial filter of five cells each way, which wraps round in phase."""
+    counts = np.hstack([counts[:, -2:], counts, counts[:, :2]])
+    counts = np.vstack([counts[1::-1], counts, counts[:-3:-1]])
+    for _ in range(4):
+        counts = counts[1:] + counts[:-1]
+        counts = (counts[:, 1:] + counts[:, :-1]) / 4
+    return counts
