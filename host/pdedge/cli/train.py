@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--from", "start", metavar="MODEL", help="Fine-tune this .pdm file or built-in model; none starts afresh."
 )
 @click.option("--epochs", type=int, help="At most this many passes, in place of the preset's number.")
-@click.option("--folds", type=int, metavar="K", help="Also cross-validate, in K folds.")
+@click.option("--folds", type=int, metavar="K", help="Cross-validate in K folds.  [default: 5 for few images]")
 @click.option("--blocked", is_flag=True, help="Split in file order, so that the last files are the test.")
 @click.option("--refit/--no-refit", default=None, help="Fit the saved model on all files.  [default: under 500 files]")
 @click.option("--window", type=int, metavar="SAMPLES", help="decpd: samples to a decision.  [default: as the records]")
@@ -63,8 +63,9 @@ def _print_training(result: Training) -> None:
     if result.cross_validation:
         print_evaluation(f"Cross-validation in {record['cross_validation']['folds']} folds", result.cross_validation)
         click.echo()
-    print_evaluation("Held-out test", result.test)
-    click.echo()
+    if was_split := result.test is not result.cross_validation:
+        print_evaluation("Held-out test", result.test)
+        click.echo()
     hops = [
         (name, f"{h['error']:.1e}", f"{h['limit']:.0e}", f"{h['agreement']:.1%}")
         for name, h in record["parity"].items()
@@ -72,12 +73,13 @@ def _print_training(result: Training) -> None:
     print_table(hops, ("parity", "logit error", "limit", "same class"))
     click.echo(f"int8 costs {record['int8_cost_points']:.2f} points of accuracy\n")
     files = record["files"]
-    click.echo(
-        f"Split: {files['training']} files to train, {files['validation']} to validate, {files['test']} to test."
-    )
+    if was_split:
+        click.echo("Split: {training} files to train, {validation} to validate, {test} to test.".format(**files))
+    else:
+        click.echo(f"With only {files['training']} files, each was tested in turn; the saved model learnt from all.")
     if record["fine_tuned"]:
         click.echo("Training began from another model's weights; --from none starts afresh.")
-    if record["refitted"]:
+    if record["refitted"] and was_split:
         click.echo("The saved model was then fitted again on all files; the test figures are the first fit's.")
     origin = ", trained on simulated data" * (result.manifest.origin == "simulated")
     click.echo(f"Wrote {result.path}: {record['parameters']:,} parameters{origin}.")

@@ -22,6 +22,8 @@ ARCHITECTURES = {
     "micro-cnn": "pdedge.training.micro_cnn.architecture:MicroCNNTraining",
     "decpd": "pdedge.training.decpd.architecture:DecPDTraining",
 }
+FOR_FEW_FILES = {"micro-cnn": "pdedge.training.micro_cnn.few:FewImagesTraining"}
+FEW_FILES = 40  # a class, on average
 FROM_NOTHING = "none"
 
 
@@ -60,6 +62,8 @@ def train(
             start = definition.pretrained
         parent = None if start is None or start == FROM_NOTHING else open_start(start, architecture)
         preset = preset or (parent.manifest.training.get("preset", "default") if parent else "default")
+        if preset == "default" and len(dataset.examples) < FEW_FILES * len(dataset.classes):
+            definition = pkgutil.resolve_name(FOR_FEW_FILES.get(architecture, ARCHITECTURES[architecture]))
         choices = FitChoices(architecture, preset, seed, epochs, options, parent, required)
         # Without a reference, the records' common trigger is what counts as phase 0.
         reading = replace(reading, trigger_phase=reading.trigger_phase or 0.0)

@@ -68,6 +68,7 @@ class Architecture(ABC, Generic[Content]):
     integer_activations: ClassVar[bool]  # otherwise only the weights are quantized
     option_names: ClassVar[tuple[str, ...]] = ()  # the keywords of `train` that are this architecture's own
     pretrained: ClassVar[str | None] = None  # the default preset starts from this model if it knows the classes already
+    for_few_files: ClassVar[bool] = False  # it always starts from `pretrained`, and needs no files to validate on
     threads: ClassVar[int | None] = None  # for torch; None leaves it all cores
     input_checks: Sequence[InputCheck] = ()
     waveform: WaveformSettings | None = None

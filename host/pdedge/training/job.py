@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, FitChoices
 from pdedge.training.confusion import confused_pairs, resolved_pair, separation
 from pdedge.training.learning import Fitted, Learner, torch_threads
+from pdedge.training.out_of_fold import Unseen, pooled, unseen
 from pdedge.training.packaging import package, self_tested
 from pdedge_device.errors import InputError
 from pdedge_device.files import write_keeping
@@ -27,6 +28,8 @@ from pdedge_export.model.file import ModelFile
 from pdedge_export.storage.cache import working_folder
 
 LEAST_FOLDS = 3  # one to test, one to validate, one to train
+FOLDS = 5  # of a set with few files
+PARTS = ("training", "validation", "test")
 SMALL_SET = 500  # files: with fewer, those held out are too precious to leave out of the saved model
 
 
@@ -57,6 +60,14 @@ class Training:
         }
 
 
+class Measured(NamedTuple):
+    model: ModelFile
+    temperature: float
+    test: Evaluation
+    cross_validation: Evaluation | None
+    record: TrainingRecord
+
+
 @dataclass(frozen=True)
 class Job:
     definition: type[Architecture[Any]]
@@ -70,38 +81,64 @@ class Job:
     def run(self, whole: Dataset, tell: Callable[[str], None]) -> Training:
         self._check(whole)
         learner = Learner(self.definition, whole, self.reading, self.choices.image)
-        splitter, preset, seed = learner.splitter, self.choices.preset, self.choices.seed
-        split = splitter.split(self.definition.shares, seed, self.blocked)
-        folds = splitter.folds(self.folds, seed, self.blocked) if self.folds else None
-        notes = list(dict.fromkeys([*learner.notes, *split.notes, *(folds.notes if folds else ())]))
-        for note in notes:
-            tell(note)
+        notes: list[str] = []
 
-        training, validation, held_out = split.parts
-        refit = (len(learner.files) < SMALL_SET and preset == "default") if self.refit is None else self.refit
+        def hear(*texts: str) -> None:
+            for text in texts:
+                if text not in notes:
+                    tell(text)
+                    notes.append(text)
+
+        measure = self._by_folds if self.definition.for_few_files and self.refit is not False else self._by_split
         with torch_threads(self.definition.threads):
-            job, first, later_notes = self._first_fit(learner, training, validation)
-            test = job._evaluate(learner, first, held_out)
-            cross_validation = job._cross_validate(learner, folds.parts) if folds else None
-            model = package(job._fit(learner, np.arange(len(learner.files)), validation)) if refit else first
-        for note in [*later_notes, *_doubts(cross_validation or test)]:
-            tell(note)
-            notes.append(note)
+            model, temperature, test, cross_validation, made = measure(learner, hear)
+        hear(*_doubts(cross_validation or test))
 
-        files = dict(zip(("training", "validation", "test"), map(len, split.parts), strict=True))
-        record = TrainingRecord(preset=preset, seed=seed, files=files, blocked=self.blocked, refitted=refit)
+        record = TrainingRecord(preset=self.choices.preset, seed=self.choices.seed, blocked=self.blocked) | made
         record["test"] = test.summary()
         if cross_validation:
-            record["cross_validation"] = cross_validation.summary() | {"folds": self.folds}
-        record |= model.manifest.training
-        # A refit leaves no file unseen to calibrate on, so the first fit's temperature stands.
-        manifest = replace(model.manifest, temperature=first.manifest.temperature, training=record)
+            record["cross_validation"] |= cross_validation.summary()
+        manifest = replace(model.manifest, temperature=temperature, training=record | model.manifest.training)
         model = replace(model, manifest=manifest)
         self_tested(model)
         kept = write_keeping(self.output, model.to_bytes())
         shutil.rmtree(self._checkpoints(), ignore_errors=True)
-        repeated = splitter.duplicates, splitter.conflicts
+        repeated = learner.splitter.duplicates, learner.splitter.conflicts
         return Training(self.output, manifest, test, cross_validation, *repeated, notes, kept)
+
+    def _by_split(self, learner: Learner, hear: Callable[..., None]) -> Measured:
+        splitter, seed = learner.splitter, self.choices.seed
+        split = splitter.split(self.definition.shares, seed, self.blocked)
+        folds = splitter.folds(self.folds, seed, self.blocked) if self.folds else None
+        hear(*learner.notes, *split.notes, *(folds.notes if folds else ()))
+        training, validation, held_out = split.parts
+        small = len(learner.files) < SMALL_SET and self.choices.preset == "default"
+        refit = small if self.refit is None else self.refit
+        job, first, later_notes = self._first_fit(learner, training, validation)
+        test = job._evaluate(learner, first, held_out)
+        cross_validation = job._cross_validate(learner, folds.parts) if folds else None
+        model = package(job._fit(learner, np.arange(len(learner.files)), validation)) if refit else first
+        hear(*later_notes)
+        made = TrainingRecord(files=dict(zip(PARTS, map(len, split.parts), strict=True)), refitted=refit)
+        if folds:
+            made["cross_validation"] = {"folds": self.folds}
+        # A refit leaves no file unseen to calibrate on, so the first fit's temperature stands.
+        return Measured(model, first.manifest.temperature, test, cross_validation, made)
+
+    def _by_folds(self, learner: Learner, hear: Callable[..., None]) -> Measured:
+        """A test on two files would say nothing. So each file is tested once, and the saved model learns from all."""
+        count = self.folds or int(np.clip(np.bincount(learner.data.labels).min(), LEAST_FOLDS, FOLDS))
+        folds = learner.splitter.folds(count, self.choices.seed, self.blocked)
+        hear(*learner.notes, *folds.notes)
+        decided: list[Unseen] = []
+        for held_out in folds.parts:
+            others = np.setdiff1d(np.concatenate(folds.parts), held_out)
+            decided += unseen(self._fit(learner, others, others), learner, held_out)
+        result, temperature = pooled(decided, learner)
+        files = np.arange(len(learner.files))
+        sizes = dict(zip(PARTS, (len(files), 0, 0), strict=True))
+        made = TrainingRecord(files=sizes, refitted=True, cross_validation={"folds": count})
+        return Measured(package(self._fit(learner, files, files)), temperature, result, result, made)
 
     def _check(self, data: Dataset) -> None:
         kind, presets, choices = self.definition.kind, self.definition.presets, self.choices

@@ -115,7 +115,7 @@ def _starting_point(
     if choices.start:
         inherited = _started_from(network, choices.start, classes)
         head_start = _accuracy(inherited, training) >= HEAD_START
-        if fine_tuned := head_start or choices.start_required:
+        if fine_tuned := head_start or choices.start_required or architecture.for_few_files:
             network = inherited
         if head_start:  # the whole recipe would wash out what it knows
             recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)

@@ -30,6 +30,7 @@ def pattern(phases, rng):
 @pytest.fixture(scope="module", autouse=True)
 def _brief():
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pdedge.training.FEW_FILES", 0)  # test_few.py has that path
         patch.setattr(micro_cnn, "OUTLIERS", 60)
         patch.setattr(micro_cnn, "MOST_VIEWS", 10)
         yield
