@@ -12,7 +12,7 @@ from pdedge_device.charts.plot import find_plot
 from pdedge_device.charts.rules import find_rules, rub_out_rim, rub_out_rules
 from pdedge_device.charts.sheet import Box, Canvas, Sheet
 from pdedge_device.charts.sine import rub_out_sine
-from pdedge_device.charts.writing import is_page, rub_out_writing
+from pdedge_device.charts.writing import is_page, rub_out_margins, rub_out_writing
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
 from pdedge_device.manifest import ImageSettings
@@ -70,13 +70,10 @@ def _pattern(image: Image.Image, crop: Box | None) -> Kept:
     removed = _rub_out_furniture(canvas, bool(box)) if is_large and min(canvas.ink.shape) >= 16 else ()
     if removed and _is_empty(canvas):
         return Kept(np.zeros_like(canvas.ink), box, removed)
-    if (shades := density(canvas)) is not None:
-        return Kept(shades, box, removed)
-    return (
-        Kept(with_tails(canvas.ink), box, removed)
-        if removed
-        else Kept(to_frame(image.crop(box) if box else image), box)
-    )
+    shades = density(canvas)
+    if shades is None and removed:
+        shades = with_tails(canvas.ink)
+    return Kept(to_frame((image.crop(box) if box else image) if shades is None else shades), box, removed)
 
 
 def _is_empty(canvas: Canvas) -> bool:
@@ -102,5 +99,7 @@ def _rub_out_furniture(canvas: Canvas, is_plot: bool) -> tuple[str, ...]:
         if not rub_out_sine(canvas, expected=not phase and any(found.values())):
             break
         found["sine"] = True
+    if "sine" in found and not is_plot:
+        rub_out_margins(canvas)
     found["writing"] = any(found.values()) and rub_out_writing(canvas)
     return tuple(name for name in found if found[name])

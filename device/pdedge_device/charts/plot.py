@@ -1,6 +1,7 @@
 """Finds the plot in a screenshot, from the long straight edges of its axes, its grid or its own background."""
 
 from collections import defaultdict
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ LONG = 0.28  # of the picture's side
 GROUND = 0.04  # of the picture, from which a shade is a background
 SLACK = 0.04  # of the picture's side, by which ticks and crossings move the end of a line
 NESTED = 0.2  # of a panel's area, under which a box inside it is a legend
+GRID = 6  # upright edges that begin and end together, which only a plot has
 MOST_EDGES = 80
 AXIS = 6  # pixels thick, at most
 BAR = 0.09  # of the plot's side, at most
@@ -80,25 +82,31 @@ def _sharpest(steps: NDArray[np.int16], even: Mask) -> Indices:
 
 def _innermost(level: list[Edge], upright: list[Edge], across: float, down: float) -> Box | None:
     """Of the boxes that two edges span which meet. A window's panels hold the plot, with room for its labels."""
-    by_ends = _by_ends(upright)
+    rows_by_ends, columns_by_ends = _by_ends(level), _by_ends(upright)
     boxes = {
         Box(left, top, right, bottom)
-        for (left, right), rows in _by_ends(level).items()
-        for (top, bottom), columns in by_ends.items()
+        for (left, right), rows in rows_by_ends.items()
+        for (top, bottom), columns in columns_by_ends.items()
         if any(left - across < x < right + across for x in columns)
         and any(top - down < y < bottom + down for y in rows)
     }
-    chosen = None
-    for box in sorted(boxes, key=lambda box: (-box.area, box)):
-        if chosen is None or (
-            box.area > NESTED * chosen.area
-            and (chosen.left + across / 2 < box.left and box.right < chosen.right - across / 3)
-            and (chosen.top + down / 3 < box.top and box.bottom < chosen.bottom - down / 2)
-            and not _is_crossed(box.top, box.bottom, chosen.left, chosen.right, level, across)
-            and not _is_crossed(box.left, box.right, chosen.top, chosen.bottom, upright, down)
-        ):
-            chosen = box
-    return chosen
+
+    def holds(outer: Box, inner: Box) -> bool:
+        left, top = inner.left - outer.left, inner.top - outer.top
+        right, bottom = outer.right - inner.right, outer.bottom - inner.bottom
+        if inner.area < NESTED * outer.area or top < down / 3 or bottom < down / 2 or min(left, right) < 0:
+            return False
+        has_axis = any(inner.bottom - down < y < inner.bottom + AXIS for y in rows_by_ends[inner.left, inner.right])
+        slack = min(down, (top + bottom) / 4)
+        if not has_axis or _is_crossed(inner.left, inner.right, outer.top, outer.bottom, upright, slack):
+            return False
+        if len(columns_by_ends[inner.top, inner.bottom]) >= GRID and left + right < 2 * across:
+            return True
+        apart = left > across / 2 and right > across / 3
+        return apart and not _is_crossed(inner.top, inner.bottom, outer.left, outer.right, level, across)
+
+    largest_first = sorted(boxes, key=lambda box: (-box.area, box))
+    return reduce(lambda outer, box: box if holds(outer, box) else outer, largest_first) if boxes else None
 
 
 def _by_ends(edges: list[Edge]) -> dict[tuple[int, int], list[int]]:
@@ -110,7 +118,10 @@ def _by_ends(edges: list[Edge]) -> dict[tuple[int, int], list[int]]:
 
 def _is_crossed(first: int, last: int, start: int, end: int, edges: list[Edge], slack: float) -> bool:
     """Whether a line as long as the outer box runs through the inner, which is then only some cells of a grid."""
-    return any(first < place < last and abs(head - start) + abs(tail - end) < 2 * slack for place, head, tail in edges)
+    return any(
+        first + AXIS < place < last - AXIS and abs(head - start) + abs(tail - end) < 2 * slack
+        for place, head, tail in edges
+    )
 
 
 def _ruled(level: list[Edge], whole: Box) -> Box | None:
@@ -130,7 +141,9 @@ def _snapped(box: Box, level: list[Edge], upright: list[Edge], across: float, do
     """Each side moves to the inside of its axis, since the ends of lines run on into ticks and their labels."""
 
     def side(end: int, inward: int, places: list[int], slack: float) -> int:
-        depths = sorted(depth for place in places if -AXIS - slack / 4 < (depth := (place - end) * inward) < slack)
+        depths = sorted(
+            depth for place in places if -AXIS - min(slack, across) / 4 < (depth := (place - end) * inward) < slack
+        )
         return end + inward * (max((depth for depth in depths if depth <= depths[0] + AXIS), default=0) + 1)
 
     def spanning(edges: list[Edge], start: int, end: int, slack: float) -> list[int]:

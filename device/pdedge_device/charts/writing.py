@@ -11,6 +11,7 @@ SMALLEST_TYPE = 6  # pixels in a line's height
 TALLEST = 0.2  # of the picture's height
 MOST_BLOCKS = 6  # that are read closely
 HANDLE = 4  # heights of a line, before it, in which a legend shows its marker
+MARGIN = 0.08  # of a side
 PAGE = 0.7  # of the ink that is in lines of writing
 
 
@@ -25,17 +26,26 @@ def is_page(canvas: Canvas, least_lines: int) -> bool:
     if sum(int(amounts[top:bottom].sum()) for top, bottom in low) < PAGE * amounts.sum():
         return False
     low.sort(key=lambda band: -int(amounts[band[0] : band[1]].sum()))
-    lines = (_type_height(canvas, Box(0, top, canvas.width, bottom)) > 0 for top, bottom in low[:5])
-    return any(lines) and any(lines)  # two of them
+    lines = (_type_height(canvas, Box(0, top, canvas.width, bottom)) > 0 for top, bottom in low[:6])
+    return all(any(lines) for _ in range(min(least_lines, 3)))  # each turn reads on to the next line of writing
 
 
 def rub_out_writing(canvas: Canvas) -> bool:
-    """Legends and notes. Coloured ones count only where they would be much of the ink. Whether there were any."""
+    """Whether there were legends or notes. Coloured ones are sought only at the top of an otherwise empty plot."""
     found = _rub_out(canvas, (canvas.ink >= INKED) & (canvas.chroma <= canvas.ink >> 2))
     inked = canvas.ink >= INKED
-    if not 0 < np.count_nonzero(inked) < inked.size / 50:
+    if 10 * np.count_nonzero(inked[canvas.height // 4 :]) >= np.count_nonzero(inked):
         return found
     return _rub_out(canvas, inked & (canvas.chroma > canvas.ink >> 2)) or found
+
+
+def rub_out_margins(canvas: Canvas) -> None:
+    """Of a chart whose axes do not show: grey labels at the left and below, and a legend that stands apart above."""
+    down, across = round(MARGIN * canvas.height), round(MARGIN * canvas.width)
+    for part in np.s_[-down:], np.s_[:, :across]:
+        canvas.ink[part] *= canvas.chroma[part] > canvas.ink[part] >> 2
+    bare = np.flatnonzero(counts(canvas.ink[: 3 * down // 2] >= INKED, 1) == 0)
+    canvas.ink[: bare.max(initial=0)] = 0
 
 
 def _rub_out(canvas: Canvas, inked: Mask) -> bool:
