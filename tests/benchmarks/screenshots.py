@@ -6,11 +6,13 @@ DATA is the folder of real measurements. The drawn charts are of seeds that stee
 import io
 import sys
 import timeit
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from pdedge.support.parallel import keep_freed_memory
 from pdedge_device.charts import keep
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings
 from tests.host.charts.screenshots import faults, screenshot
@@ -42,13 +44,14 @@ def as_png(image):
 
 
 def main(data):
+    keep_freed_memory()  # as loading a model does
     print("| Pictures | Decoding, ms | The plot's frame, ms | The whole picture's, ms | No longer than decoding |")
     for name in "prpd-screenshots", "generator-examples", "prpd-corona-surface":
         report(name, [file.read_bytes() for file in sorted(Path(data, name).rglob("*.png"))])
     drawn = [screenshot(seed) for seed in SEEDS]
     report("drawn charts", [as_png(chart.image) for chart in drawn[:50]])
     found = [faults(chart, keep(chart.image, NEW_FRAMES)) for chart in drawn]
-    print(f"{found.count([])} of {len(drawn)} drawn charts have no fault: {[each for each in found if each]}")
+    print(f"Of {len(drawn)} drawn charts: {dict(Counter(', '.join(each) or 'no fault' for each in found))}")
     blank = sum(not keep(screenshot(seed, empty=True).image, NEW_FRAMES).frame.any() for seed in SEEDS)
     print(f"{blank} of {len(drawn)} come out blank without their pulses")
 

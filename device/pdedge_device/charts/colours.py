@@ -1,5 +1,7 @@
 """Reads density from a colour map, with no table of maps: the hues on a pattern's fringe are the low ones."""
 
+from functools import cache
+
 import numpy as np
 from PIL import Image
 
@@ -14,14 +16,12 @@ RARE = 0.001  # of the coloured pixels
 FRINGE = 0.7  # the most that the high hues lie on the fringe, against the low ones
 
 
+@cache
 def _hue_table() -> Frame:
     """By five bits each of red, green and blue."""
     levels = (np.indices((32, 32, 32), np.uint8).reshape(3, -1).T << 3) + 4
     hues = Image.frombytes("RGB", (len(levels), 1), levels.tobytes()).convert("HSV").tobytes("raw", "H")
     return np.asarray((np.frombuffer(hues, np.uint8) + np.uint8(4)) >> 3, np.uint8)
-
-
-_HUE = _hue_table()
 
 
 def density(canvas: Canvas) -> Frame | None:
@@ -31,7 +31,7 @@ def density(canvas: Canvas) -> Frame | None:
     if len(pixels) < max(30, np.count_nonzero(inked) / 2):
         return None
     red, green, blue = (canvas.colours.take(pixels, axis=1) >> 3).astype(np.uint16)
-    hues = _HUE.take(red << 10 | green << 5 | blue)
+    hues = _hue_table().take(red << 10 | green << 5 | blue)
     inner = _inner(inked)
     on_fringe, inside = np.bincount(hues + inner.take(pixels) * np.uint8(HUES), minlength=2 * HUES).reshape(2, HUES)
     if not (order := _order((on_fringe + inside).tolist(), on_fringe.tolist())):

@@ -2,31 +2,17 @@
 
 from collections import defaultdict
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pdedge_device.charts.sheet import Box, Indices, Mask, Sheet, counts, runs, stretches
-from pdedge_device.runtime.images import Frame
+from pdedge_device.charts.colour_bar import before_bar
+from pdedge_device.charts.edges import ALONG, AXIS, BLUR, Edge, find_edges
+from pdedge_device.charts.sheet import Box, Sheet
 
-ALONG = 109  # pixels that are looked at along a line; across it, all are
-STEP = 5  # grey levels that make an edge
-BLUR = 3  # pixels over which the step is taken, past a soft edge or a dashed line that lies on it
-LONG = 0.28  # of the picture's side
 GROUND = 0.04  # of the picture, from which a shade is a background
 SLACK = 0.04  # of the picture's side, by which ticks and crossings move the end of a line
 NESTED = 0.2  # of a panel's area, under which a box inside it is a legend
 GRID = 6  # upright edges that begin and end together, which only a plot has
-MOST_EDGES = 80
-AXIS = 6  # pixels thick, at most
-BAR = 0.09  # of the plot's side, at most
-
-
-class Edge(NamedTuple):
-    place: int  # across it
-    start: int
-    end: int
 
 
 def find_plot(sheet: Sheet) -> Box | None:
@@ -34,50 +20,17 @@ def find_plot(sheet: Sheet) -> Box | None:
     rows, columns = sheet.lightness(sheet.box, (ALONG, height)), sheet.lightness(sheet.box, (width, ALONG))
     shares = np.bincount(rows[:: 1 + height // 48].ravel() >> 2, minlength=64)
     grounds = (shares > GROUND * shares.sum()).repeat(4)
-    level = _edges(rows, grounds, width)
-    upright = _edges(np.ascontiguousarray(columns.T), grounds, height) if level else []
+    level = find_edges(rows, grounds, width)
+    upright = find_edges(np.ascontiguousarray(columns.T), grounds, height) if level else []
     slack = SLACK * width, SLACK * height
     box = _innermost(level, upright, *slack) or _ruled(level, sheet.box)
     left, top, right, bottom = _snapped(box, level, upright, *slack) if box else sheet.box
     shades = columns[top * ALONG // height : bottom * ALONG // height, left:right]
     right, left = (
-        left + _before_bar(shades, [edge.place - left for edge in upright]),
-        right - _before_bar(shades[:, ::-1], [right - edge.place for edge in upright]),
+        left + before_bar(shades, [edge.place - left for edge in upright]),
+        right - before_bar(shades[:, ::-1], [right - edge.place for edge in upright]),
     )
     return Box(left, top, right, bottom) if box or right - left < width else None
-
-
-def _edges(shades: Frame, grounds: Mask, length: int) -> list[Edge]:
-    """Between rows. An edge is an even step; it runs on under ink, and ends at bare background."""
-    steps = np.subtract(shades[BLUR:], shades[:-BLUR], dtype=np.int16)
-    flat = steps.ravel()  # whose rows run into each other, which costs a sample and saves half the time
-    even = np.abs(flat) >= STEP
-    even[2:] &= np.minimum(np.abs(flat[2:] - flat[1:-1]), np.abs(flat[2:] - flat[:-2])) <= STEP  # past a crossing
-    even = even.reshape(steps.shape)
-    found = _sharpest(steps, even)
-    passable = (np.abs(steps[found]) >= STEP) | ~grounds.take(shades[found])
-    passable[:, 1:-1] |= passable[:, :-2] & passable[:, 2:]  # a grid line in the colour of the margin
-    row, start, end = runs(passable)
-    long = end - start >= LONG * ALONG
-    edges, scale = [], length / ALONG
-    evens = even[found].tobytes()
-    for index, first, last in zip(row[long].tolist(), start[long].tolist(), end[long].tolist(), strict=True):
-        marks = evens[index * ALONG : (index + 1) * ALONG]
-        first, last = max(first, marks.find(1, first, last) - 1), marks.rfind(1, first, last) + 1
-        if last - first >= LONG * ALONG and marks.count(1, first, last) >= 0.6 * (last - first):
-            edges.append(Edge(int(found[index]) + 2, round(first * scale), round(last * scale)))
-    return edges
-
-
-def _sharpest(steps: NDArray[np.int16], even: Mask) -> Indices:
-    """The best row of each long edge. The slope of a density map is even too, but goes on before and after."""
-    scores = counts(even, 1)
-    rows = np.flatnonzero(scores >= 0.6 * LONG * ALONG)
-    before, this, after = (steps.take(rows + shift, 0, mode="clip") for shift in (-BLUR, 0, BLUR))
-    sharp = np.zeros(len(steps) + 2, np.int16)
-    sharp[rows + 1] = counts(even[rows] & (np.abs(before + this + after) < 2 * np.abs(this)), 1)
-    rows = np.flatnonzero((sharp[1:-1] > sharp[:-2]) & (sharp[1:-1] >= sharp[2:]) & (3 * sharp[1:-1] > 2 * scores))
-    return np.sort(rows[np.argsort(-scores[rows], kind="stable")[:MOST_EDGES]])
 
 
 def _innermost(level: list[Edge], upright: list[Edge], across: float, down: float) -> Box | None:
@@ -153,23 +106,3 @@ def _snapped(box: Box, level: list[Edge], upright: list[Edge], across: float, do
     rows, columns = spanning(level, box.left, box.right, across), spanning(upright, box.top, box.bottom, down)
     top, bottom = side(box.top, 1, rows, 1.5 * down), side(box.bottom, -1, rows, 3 * down)
     return Box(side(box.left, 1, columns, 3 * across), top, side(box.right, -1, columns, 1.5 * across), bottom)
-
-
-def _before_bar(shades: Frame, edges: list[int]) -> int:
-    """The columns up to a colour bar at the right, whose many shades change down its rows and not along them."""
-    height, width = len(shades), len(shades.T)
-    first = width * 3 // 4
-    outer, ground = shades[:, first:].astype(np.int16), np.bincount(shades[::4, ::8].ravel(), minlength=1).argmax()
-    changes = counts(outer[1:] != outer[:-1], 0)
-    graded = (changes > 4) & (counts(np.abs(outer - np.int16(ground)) > 2, 0) > 0.6 * height)
-    if not graded.any():
-        return width
-    graded[1:] &= counts(np.abs(outer[:, 1:] - outer[:, :-1]) <= 2, 0) > 0.9 * height
-    plain = np.append(~graded & (counts(np.abs(outer[1:] - outer[:-1]) <= 2, 0) > 0.75 * height), True)
-    for start, end in stretches(graded):
-        middle = outer[:, (start + end) // 2]
-        apart = plain[max(0, start - AXIS) : start].any() and plain[end : end + AXIS].any()
-        if apart and 4 <= end - start <= BAR * width and np.ptp(middle) > 80 and np.bincount(middle).max() < height / 3:
-            bar = first + start - AXIS
-            return max((place for place in edges if bar - 0.065 * width < place < bar), default=bar)
-    return width

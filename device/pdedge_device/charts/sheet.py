@@ -42,7 +42,9 @@ class Sheet:
     def __init__(self, image: Image.Image) -> None:
         """The image is L, RGB or RGBA."""
         self.image, self.box = image, Box(0, 0, *image.size)
-        self._backdrop = backdrop_of(self._picked(self.box, (96, 64))) if image.mode == "RGBA" else None
+        glance = self._picked(self.box, (96, 64))
+        shows_through = image.mode == "RGBA" and glance.tobytes("raw", "A").strip(b"\xff")
+        self._backdrop = backdrop_of(glance) if shows_through else None
 
     def sample(self, box: Box, size: tuple[int, int]) -> Image.Image:
         """In RGB. Pixels are picked, not averaged, which is quick and keeps their colours pure."""

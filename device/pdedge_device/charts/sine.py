@@ -17,7 +17,6 @@ SEEN = 0.3  # of the columns, in which a broken or hidden line must show
 ALIKE = 48  # grey levels between two pixels of one dot
 
 _ACROSS = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
-_RANDOM = np.random.RandomState(0)  # whose numbers, unlike a Generator's, never change
 _CYCLES = np.resize(
     [1.0, 1.1, 1.0, 0.97, 1.0, 1.1, 1.0, 1.05, 1.3, 1.4], TRIALS
 )  # to the plot's width, which may have margins
@@ -26,7 +25,8 @@ _FOLDED = np.arange(TRIALS) >= TRIALS * 3 // 4  # the magnitude of a sine
 _ANGLES = 2 * np.pi * np.outer(_CYCLES, _ACROSS)
 _SINES = np.where(_FOLDED[:, None], np.abs(np.sin(_ANGLES)), np.sin(_ANGLES))
 _BASES = np.array([_SINES, np.cos(_ANGLES)], np.float32)
-_PICKS = (_RANDOM.random_sample((3, TRIALS)) + np.arange(3)[:, None]) / 3  # a point from each third
+# A mark from each third of the width. Multiples of irrational steps spread more evenly than random numbers.
+_PICKS = (np.outer(np.sqrt([2, 3, 7]), np.arange(1, TRIALS + 1)) % 1 + np.arange(3)[:, None]) / 3
 
 
 class Wave(NamedTuple):

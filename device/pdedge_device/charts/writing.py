@@ -9,6 +9,7 @@ from pdedge_device.charts.sheet import Box, Canvas, Mask, counts, runs, stretche
 INKED = 40  # grey levels of contrast
 SMALLEST_TYPE = 6  # pixels in a line's height
 TALLEST = 0.2  # of the picture's height
+LEAST_INK = 12  # pixels of the canvas
 MOST_BLOCKS = 6  # that are read closely
 HANDLE = 4  # heights of a line, before it, in which a legend shows its marker
 MARGIN = 0.08  # of a side
@@ -19,11 +20,10 @@ def is_page(canvas: Canvas, least_lines: int) -> bool:
     """Whether the picture is lines of writing and little else."""
     inked = canvas.ink >= INKED
     amounts = counts(inked, 1)
-    bands = stretches(amounts > amounts.max() // 16)
-    if len(bands) < least_lines:
-        return False
-    low = [band for band in bands if band[1] - band[0] <= TALLEST * canvas.height]
-    if sum(int(amounts[top:bottom].sum()) for top, bottom in low) < PAGE * amounts.sum():
+    low = [
+        band for band in stretches(amounts > amounts.max() // 16) if 1 < band[1] - band[0] <= TALLEST * canvas.height
+    ]
+    if len(low) < least_lines or sum(int(amounts[top:bottom].sum()) for top, bottom in low) < PAGE * amounts.sum():
         return False
     low.sort(key=lambda band: -int(amounts[band[0] : band[1]].sum()))
     lines = (_type_height(canvas, Box(0, top, canvas.width, bottom)) > 0 for top, bottom in low[:6])
@@ -49,6 +49,8 @@ def rub_out_margins(canvas: Canvas) -> None:
 
 
 def _rub_out(canvas: Canvas, inked: Mask) -> bool:
+    if np.count_nonzero(inked) < LEAST_INK:
+        return False
     found = False
     blocks = sorted(_blocks(inked, Box(0, 0, canvas.width, canvas.height)), key=lambda block: -block.area)
     for block in blocks[:MOST_BLOCKS]:
