@@ -18,21 +18,23 @@ NOISE = "noise"
 CLASSES = tuple(sorted((*LOOKS, NOISE)))
 # Of the patterns, and twice that of corona. Either source may give the label, so a network learns to trust neither.
 TWO_SOURCES = 0.07
+STRONG_CORONA = 0.45  # of the pictures of corona
 
 _CYCLES = 40  # that are simulated, before the pulses are repeated or thinned to the number wanted
 
 
 def simulate_list(label: str, rng: Generator) -> Pulses:
-    return measured(_pulses(label, round(log_uniform(rng, 70, 8000)), rng), rng, true_phase=0.5)
+    return measured(_pulses(label, round(log_uniform(rng, 70, 8000)), rng), rng, true_phase=0.35)
 
 
 def simulate_picture(label: str, rng: Generator) -> Image.Image:
     """Whoever publishes a picture has usually synchronised it to the voltage."""
+    if label == "corona" and rng.random() < STRONG_CORONA:
+        source = _sampled(strong_corona(rng), round(log_uniform(rng, 500, 30_000)), rng)
+        return plotted(gated(source, rng, true_phase=1), rng, ringing=0.9)
     count = round(log_uniform(rng, 20, 400) if rng.random() < 0.2 else log_uniform(rng, 400, 15_000))
-    strong = label == "corona" and rng.random() < 0.45
-    source = _sampled(strong_corona(rng), count, rng) if strong else _pulses(label, count, rng)
-    instrument = gated if label != NOISE and rng.random() < 0.5 else measured
-    return plotted(instrument(source, rng, true_phase=1 if strong else 0.8), rng)
+    instrument = gated if label != NOISE and rng.random() < 0.4 else measured
+    return plotted(instrument(_pulses(label, count, rng), rng, true_phase=0.85), rng, ringing=0.5)
 
 
 def simulate_png(label: str, rng: Generator) -> bytes:

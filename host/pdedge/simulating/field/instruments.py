@@ -35,9 +35,9 @@ def measured(source: Pulses, rng: Generator, *, true_phase: float) -> Pulses:
 
 def gated(source: Pulses, rng: Generator, *, true_phase: float) -> Pulses:
     """The list of a quiet laboratory, whose threshold shuts out all of the noise."""
-    source = _coupled(source, rng)
     passed = np.abs(source.amplitude) > min(log_uniform(rng, 0.01, 0.4), _weaker_half(source))
-    return Pulses(_synced(source.phase[passed], rng, true_phase), source.amplitude[passed])
+    offset = rng.normal(0, 6) if rng.random() < true_phase else rng.uniform(0, 360)
+    return Pulses(source.phase[passed] + offset, source.amplitude[passed])
 
 
 def _weaker_half(source: Pulses) -> float:

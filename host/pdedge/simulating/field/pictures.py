@@ -19,12 +19,12 @@ _COLOUR_MAPS = (
 )
 
 
-def plotted(pulses: Pulses, rng: Generator) -> Image.Image:
-    """The inside of the plot, as reading a screenshot leaves it."""
+def plotted(pulses: Pulses, rng: Generator, *, ringing: float) -> Image.Image:
+    """The inside of the plot, as reading a screenshot leaves it. `ringing` is the chance of a sensor that rings."""
     size, scale = np.abs(pulses.amplitude), fitting_scale(pulses) * log_uniform(rng, 0.85, 2.2)
     if rng.random() < 0.2:
         scale *= rng.uniform(1, 3)
-    style = rng.choice(("one polarity", "signed", "ringing"), p=(0.3, 0.2, 0.5))
+    style = "ringing" if rng.random() < ringing else rng.choice(("one polarity", "signed"), p=(0.6, 0.4))
     if style == "signed":
         height = pulses.amplitude * rng.choice((-1, 1)) / scale
     elif style == "ringing":  # either swing may be the larger

@@ -12,7 +12,7 @@ from pdedge.simulating import prpd_defects
 from pdedge.simulating.prpd_defects import Defect, Several, log_uniform
 from pdedge_device.pulses.pattern import Pulses
 
-TEXTBOOK = 0.25  # the share of sources that come from a physical model
+TEXTBOOK = 0.3  # the share of sources that come from a physical model
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Cloud:
 
 def _tip(rng: Generator) -> Defect:
     """One cluster on a peak of the voltage; at times fewer and larger streamers on the other peak."""
-    if rng.random() < TEXTBOOK / 2:
+    if rng.random() < TEXTBOOK / 3:
         return prpd_defects.corona(rng)
     even = rng.random() < 0.45  # as a charge detector sees Trichel pulses; an antenna sees them vary
     tip = Cloud(
@@ -79,14 +79,17 @@ def strong_corona(rng: Generator) -> Defect:
     """Far above inception, there is a dome on each peak. Only their phase tells them from other discharges."""
     dome = Cloud(
         middle=rng.choice((270, 90)) + rng.normal(0, 4),
-        width=rng.uniform(45, 160),
-        rate=log_uniform(rng, 10, 40),
+        width=rng.uniform(50, 160),
+        rate=log_uniform(rng, 20, 60),
         charge=-1,
-        shape=log_uniform(rng, 1.3, 4),
-        taper=rng.uniform(0.4, 1.5),
+        shape=log_uniform(rng, 1.3, 3.5),
+        taper=rng.uniform(0.4, 1.3),
+        crowding=rng.uniform(1, 4),
     )
-    other = dome.opposite(rng, log_uniform(rng, 0.12, 1), log_uniform(rng, 0.15, 1.2), 0.2)
-    return Several((dome, replace(other, tallest=rng.uniform(0.05, 0.55), taper=rng.uniform(0.2, 1.2))))
+    other = dome.opposite(rng, rng.uniform(0.1, 1), log_uniform(rng, 0.15, 1.2), 0.2)
+    return Several(
+        (dome, replace(other, tallest=rng.choice((0.5, rng.uniform(0.02, 0.5))), taper=rng.uniform(0.2, 1.2)))
+    )
 
 
 def _loose_metal(rng: Generator) -> Defect:
@@ -118,7 +121,7 @@ def _void(rng: Generator) -> Defect:
         width=rng.uniform(50, 185),
         rate=log_uniform(rng, 2, 25),
         charge=1,
-        shape=log_uniform(rng, 1.3, 5),
+        shape=log_uniform(rng, 1.05, 5),
         busiest=rng.uniform(0.25, 0.6),
         tallest=rng.uniform(0.25, 0.7),
         taper=rng.uniform(0, 1.3),
@@ -139,7 +142,7 @@ def _surface(rng: Generator) -> Defect:
     if rng.random() < TEXTBOOK:
         return prpd_defects.surface(rng)
     cloud = _one_sided(rng)
-    return Several((cloud, cloud.opposite(rng, log_uniform(rng, 0.2, 0.95), log_uniform(rng, 0.25, 3), 0.45)))
+    return Several((cloud, cloud.opposite(rng, log_uniform(rng, 0.2, 0.87), log_uniform(rng, 0.25, 3), 0.45)))
 
 
 def _one_sided(rng: Generator) -> Cloud:

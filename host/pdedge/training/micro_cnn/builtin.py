@@ -36,13 +36,13 @@ from pdedge_export.model.file import ModelFile
 from pdedge_models.micro_cnn import SIDE
 
 SEED = 28883
-RECIPE = Recipe(24, batch_size=128, learning_rate=3e-3, weight_decay=0.05, muon=8, patience=24, tolerance=1)
-HELD_OUT = 0.03  # as many again, for validation and for the test
+RECIPE = Recipe(22, batch_size=128, learning_rate=3e-3, weight_decay=0.05, muon=8, patience=22, tolerance=1)
+HELD_OUT = 0.025  # as many again, for validation and for the test
 OUTLIERS = 12_000
 LABEL_SMOOTHING = 0.03
-MOVED = 0.3  # the share of pictures that are rotated, shifted and zoomed
+MOVED = 0.25  # the share of pictures that are rotated, shifted and zoomed
 AS_BYTES = 0.2  # the share of pictures that come as rows of bytes, whose colours are not read
-ANY_PHASE = 0.2  # the share of a batch that is rolled to any phase
+ANY_PHASE = 0.1  # the share of a batch that is rolled to any phase
 
 
 def listed(label: str, rng: Generator) -> Frame:
@@ -58,9 +58,9 @@ def as_in_the_paper(label: str, rng: Generator) -> Frame:
 
 
 KINDS: tuple[tuple[Callable[[str, Generator], Frame], tuple[str, ...], int], ...] = (
-    (listed, field.CLASSES, 60_000),
-    (pictured, field.CLASSES, 30_000),
-    (as_in_the_paper, tuple(prpd.PAPER_COUNTS), 12_000),
+    (listed, field.CLASSES, 80_000),
+    (pictured, field.CLASSES, 26_000),
+    (as_in_the_paper, tuple(prpd.PAPER_COUNTS), 10_000),
 )
 
 
