@@ -67,7 +67,7 @@ KINDS: tuple[tuple[Callable[[str, Generator], Frame], tuple[str, ...], int], ...
 def build() -> ModelFile:
     rng = np.random.default_rng(SEED)
     training, validation = (_examples(share, rng) for share in (1, HELD_OUT))
-    model = package(fitted(training, validation, shrunk(outliers(OUTLIERS, rng, noise=False))))
+    model = package(_fitted(training, validation, shrunk(outliers(OUTLIERS, rng, noise=False))))
     classify, answers = self_tested(model).classify, []
     for label, frame in _frames(HELD_OUT, rng):
         decision = classify(frame)
@@ -78,7 +78,7 @@ def build() -> ModelFile:
     return replace(model, manifest=replace(model.manifest, training=record))
 
 
-def fitted(training: Examples, validation: Examples, strange: Tensor, recipe: Recipe = RECIPE) -> Fitted:
+def _fitted(training: Examples, validation: Examples, strange: Tensor) -> Fitted:
     architecture = MicroCNNTraining((), FitChoices("micro-cnn", seed=SEED))
     torch.manual_seed(SEED)
     network = architecture.network(len(field.CLASSES), training)
@@ -88,9 +88,9 @@ def fitted(training: Examples, validation: Examples, strange: Tensor, recipe: Re
         inputs, labels = with_outliers(batch, strange)
         return Examples(views.noisy(_rolled(inputs)), labels)
 
-    losses = fit(network, training, validation, recipe, loss=with_familiarity(loss), augment=augment, seed=SEED)
+    losses = fit(network, training, validation, RECIPE, loss=with_familiarity(loss), augment=augment, seed=SEED)
     count = sum(weights.numel() for weights in network.parameters())
-    record = TrainingRecord(preset="default", seed=SEED, recipe=to_json(recipe), epochs=len(losses), parameters=count)
+    record = TrainingRecord(preset="default", seed=SEED, recipe=to_json(RECIPE), epochs=len(losses), parameters=count)
     manifest = Manifest("micro-cnn", field.CLASSES, "simulated", training=record, image=NEW_FRAMES)
     guarded = Guarded(network, architecture.input_checks, knows_outliers=True)
     return Fitted(architecture, guarded, manifest, training, validation, loss, None)
