@@ -56,6 +56,7 @@ def main(data):
                 f"cross-validated {training.test.correct} of {training.test.total}; {seconds:.0f} s"
             )
     print(f"mean {np.mean(accuracies):.1%}")
+    return np.mean(accuracies)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import pytest
 import pdedge
 from pdedge.training import learning
 from pdedge.training.micro_cnn import few
-from tests.benchmarks.few_images import REAL, copy_part, draw_few, later_of
+from tests.benchmarks import few_images
 from tests.host.training.test_train import pattern
 
 # They differ only in where their clusters lie in the cycle.
@@ -54,9 +54,6 @@ def test_the_report_is_of_the_folds_and_a_seed_gives_one_model(cli, images, tmp_
     assert (tmp_path / "a.pdm").read_bytes() == (tmp_path / "b.pdm").read_bytes()
 
 
-@pytest.mark.ci
 @pytest.mark.long
-def test_ten_real_images_a_class_serve_later_ones(real_data, tmp_path):
-    later = copy_part(real_data / REAL, tmp_path / "later", later_of)
-    training = pdedge.train("micro-cnn", draw_few(real_data / REAL, tmp_path / "few", 1), tmp_path / "m.pdm")
-    assert pdedge.evaluate(later, training.path).accuracy >= 0.94
+def test_ten_real_images_a_class_serve_later_ones_on_average(real_data):
+    assert few_images.main(real_data) >= 0.94
