@@ -72,6 +72,7 @@ class Architecture(ABC, Generic[Content]):
     threads: ClassVar[int | None] = None  # for torch; None leaves it all cores
     input_checks: Sequence[InputCheck] = ()
     waveform: WaveformSettings | None = None
+    specialising = False  # whether this fit starts from `pretrained` because that knows the classes already
 
     def __init__(self, files: Sequence[Labelled[Content]], choices: FitChoices) -> None:
         """`files` is the whole set, which the model must be able to read."""

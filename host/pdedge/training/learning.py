@@ -26,6 +26,7 @@ from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
 
 HEAD_START = 0.85  # of each class's training examples right, from which a model knows the classes already
+USEFUL_START = 0.75  # and from which the built-in one, which doubts by design, is a better start than nothing
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,16 @@ def _starting_point(
     """The network and its recipe, and whether it has another model's weights."""
     choices, fine_tuned = architecture.choices, False
     torch.manual_seed(choices.seed)
-    network, recipe = architecture.network(len(classes), training), architecture.recipe(training)
+    network, gently = architecture.network(len(classes), training), False
     if choices.start:
         inherited = _started_from(network, choices.start, classes)
-        head_start = _accuracy(inherited, training) >= HEAD_START
-        if fine_tuned := head_start or choices.start_required or architecture.for_few_files:
+        known, required = _accuracy(inherited, training), choices.start_required or architecture.for_few_files
+        architecture.specialising, gently = not required and known >= USEFUL_START, required and known >= HEAD_START
+        if fine_tuned := required or architecture.specialising:
             network = inherited
-        if head_start:  # the whole recipe would wash out what it knows
-            recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
+    recipe = architecture.recipe(training)
+    if gently:  # the whole recipe would wash out what it knows
+        recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
     return network, replace(recipe, epochs=choices.epochs or recipe.epochs), fine_tuned
 
 

@@ -1,6 +1,7 @@
 """How the micro-CNN is trained."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -80,6 +81,10 @@ class MicroCNNTraining(Architecture[Pattern]):
     def network(self, classes: int, training: Examples) -> nn.Module:
         return self.layers(classes).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
+    def recipe(self, training: Examples) -> Recipe:
+        recipe = super().recipe(training)
+        return replace(recipe, epochs=6, learning_rate=2e-3) if self.specialising else recipe
+
     def loss(self, training: Examples) -> Loss:
         if self.preset == "paper":
             return nn.functional.cross_entropy
@@ -90,7 +95,9 @@ class MicroCNNTraining(Architecture[Pattern]):
         return shrunk(outliers(OUTLIERS, self.random, noise=noise))
 
     def augment(self, inputs: Tensor) -> Tensor:
-        return inputs if self.preset == "paper" or not self.varied else views.turned(inputs)
+        if self.preset == "paper" or not self.varied:
+            return inputs
+        return views.turned(inputs, views.SPECIALISING if self.specialising else views.AFRESH)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         frames = np.stack(list(outliers(CHECK_FRAMES, self.random, noise=False)))
