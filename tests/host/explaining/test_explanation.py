@@ -59,7 +59,7 @@ def test_erasing_the_most_salient_dots_costs_more_than_erasing_the_least(cnn, la
 
 def test_saliency_stays_with_the_dots(cnn):
     frame = cnn.read(pattern("internal")).copy()
-    frame[:, 285:] = 0
+    frame[:, frame.shape[1] // 2 :] = 0
     weight = np.abs(cnn.explain(frame).saliency)
     assert weight[:, :18].sum() > 0.9 * weight.sum() > 0
 

@@ -48,14 +48,14 @@ def test_only_changes_are_sent_and_rollback_goes_back_and_forth(stage, board, va
 
 def test_a_release_of_version_1_is_built_on_and_rolled_back_to(stage, board, tmp_path):
     assert stage.python(shutil.copy(stored.RELEASE, tmp_path / "pdedge-release.zip")).returncode == 0
-    old, frame = stage.working(), stored.V1 / "inputs/surface.png"
+    old, frame = stage.working(), stored.V1 / "inputs/corona.png"
     new = pdedge.flash(board)
     assert (stage.working(), new.previous) == (new.release, old)
-    assert pdedge.replay(frame, board=board)["labels"] == {"surface": 1}
+    assert pdedge.replay(frame, board=board)["labels"] == {"corona": 1}
     assert pdedge.rollback(board).release == old == stage.working()
     assert {finding.check: finding.status for finding in pdedge.doctor(board)}["release"] == "ok"
     of_its_time = stored.V1.parent / "micro-cnn-v1.pdm"
-    assert pdedge.replay(frame, board=board, model=of_its_time)["labels"] == {"surface": 1}
+    assert pdedge.replay(frame, board=board, model=of_its_time)["labels"] == {"corona": 1}
     assert pdedge.loopback(board, model=of_its_time).passed
     with pytest.raises(InputError, match="version 1, found 3; upgrade"):
         pdedge.replay(frame, board=board)
