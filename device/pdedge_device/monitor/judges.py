@@ -11,7 +11,8 @@ from pdedge_device.converter import Block, Codes, Converter
 from pdedge_device.manifest import UNKNOWN, Kind, WaveformSettings
 from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.pulses import PulseDetector
-from pdedge_device.pulses.pattern import Plot, Pulses
+from pdedge_device.pulses.density import draw
+from pdedge_device.pulses.pattern import Pulses
 from pdedge_device.runtime import CompiledModel
 from pdedge_device.runtime.decision import Decision, clearest, together
 
@@ -34,6 +35,7 @@ class Verdict(NamedTuple):
     confidence: float
     reason: str | None
     evidence: Callable[[], Evidence]  # only an alarm needs it
+    candidates: tuple[str, ...] = ()
 
 
 class Judge(Protocol):
@@ -62,10 +64,10 @@ class PatternJudge(Judge):
     def conclude(self, pulses: Pulses, newest: Pulses, active: bool) -> tuple[Verdict | None, float]:
         if not active:
             return None, 1.0
-        frame = Plot().draw(pulses)
+        frame = draw(pulses, self._model.manifest.image.drawing)
         decision, evidence = self._model.classify(frame), partial(_png, frame)
         if decision.label in self._harmless or _keep_their_phase(pulses, newest):
-            return Verdict(decision.label, decision.confidence, decision.reason, evidence), 1.0
+            return Verdict(decision.label, decision.confidence, decision.reason, evidence, decision.candidates), 1.0
         return Verdict(UNKNOWN, 0.0, "the pulses do not keep their phase, as of interference", evidence), 1.0
 
 
@@ -106,7 +108,8 @@ class RecordJudge(Judge):
             return None, 1.0
         whole = together(decisions, self._model.manifest.quiet_classes)
         shown = evidence[decisions[clearest(decisions, whole)].label]
-        return Verdict(whole.label, whole.confidence, whole.reason, shown), len(decisions) / (len(decisions) + skipped)
+        verdict = Verdict(whole.label, whole.confidence, whole.reason, shown, whole.candidates)
+        return verdict, len(decisions) / (len(decisions) + skipped)
 
     def _classify(self, record: Codes, baseline: float) -> None:
         decision = self._model.classify(record, self._gain, -self._gain * baseline)
@@ -165,11 +168,9 @@ def _by_sector(pulses: Pulses) -> Codes:
 
 
 def _png(frame: Codes) -> Evidence:
-    from PIL import Image
+    from pdedge_device.charts import as_png
 
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "PNG", compress_level=1)
-    return Evidence(".png", file.getvalue())
+    return Evidence(".png", as_png(frame, compression=1))
 
 
 def _npz(record: Codes, baseline: float, gain: float, sample_rate: float) -> Evidence:

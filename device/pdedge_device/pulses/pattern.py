@@ -1,4 +1,4 @@
-"""Pulses to a phase-resolved (PRPD) pattern. The simulator, instrument exports and live runs all draw with this."""
+"""Pulses, their phase-resolved (PRPD) pattern as dots, and their activity over a sliding window."""
 
 from __future__ import annotations
 

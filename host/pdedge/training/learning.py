@@ -18,14 +18,15 @@ from pdedge.datasets.splits import Splitter
 from pdedge.reading.waveforms import ReadOptions
 from pdedge.training.architecture import Architecture, Labelled
 from pdedge.training.fitting import Examples, Loss, Recipe, fit, predict, sample_of
-from pdedge.training.novelty import Guarded, has_no_pd_class, with_familiarity, with_outliers
+from pdedge.training.novelty import Guarded, with_familiarity, with_outliers
 from pdedge_device.errors import InputError
-from pdedge_device.manifest import UNKNOWN, Manifest, Origin, TrainingRecord
+from pdedge_device.manifest import NEW_FRAMES, UNKNOWN, ImageSettings, Manifest, Origin, TrainingRecord, is_quiet
 from pdedge_device.records import to_json
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.onnx_export import weights_of
 
 HEAD_START = 0.85  # of each class's training examples right, from which a model knows the classes already
+USEFUL_START = 0.75  # and from which the built-in one, which doubts by design, is a better start than nothing
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,16 @@ class Fitted:
 class Learner:
     """One set, read for one kind of architecture. A part of it is given as indices of its `files`."""
 
-    def __init__(self, definition: type[Architecture[Any]], whole: Dataset, reading: ReadOptions) -> None:
+    def __init__(
+        self,
+        definition: type[Architecture[Any]],
+        whole: Dataset,
+        reading: ReadOptions,
+        image: ImageSettings = NEW_FRAMES,
+    ) -> None:
         _check_classes(whole)
-        self.data, readings, unreadable = whole.load(lambda path: definition.read(path, reading))
+        self.data, readings, unreadable = whole.load(lambda path: definition.read(path, reading, image))
+        self._image = image if definition.kind == "image" else ImageSettings()
         contents, self.sketches = zip(*readings, strict=True)
         paths = [example.path for example in self.data.examples]
         self.files = list(map(Labelled, paths, self.data.labels.tolist(), contents))
@@ -59,7 +67,7 @@ class Learner:
         validation = architecture.examples([self.files[index] for index in watched])
         network, recipe, fine_tuned = _starting_point(architecture, classes, training)
         loss = architecture.loss(training)
-        outliers = architecture.outliers(noise=not has_no_pd_class(classes)) if choices.outliers else None
+        outliers = architecture.outliers(noise=not any(map(is_quiet, classes))) if choices.outliers else None
         shown = []  # a resumed fit is timed over the batches that it still had to do
 
         def augment(batch: Examples) -> Examples:
@@ -74,7 +82,9 @@ class Learner:
         seconds = (time.process_time() - shown[0][1]) / sum(share for share, _ in shown) if shown else None
         count = sum(weights.numel() for weights in network.parameters())
         record = TrainingRecord(recipe=to_json(recipe), epochs=len(losses), fine_tuned=fine_tuned, parameters=count)
-        manifest = Manifest(choices.name, classes, self.origin, architecture.waveform, training=record)
+        manifest = Manifest(
+            choices.name, classes, self.origin, architecture.waveform, training=record, image=self._image
+        )
         guarded = Guarded(network, architecture.input_checks, knows_outliers=outliers is not None)
         return Fitted(architecture, guarded, manifest, training, validation, loss, seconds)
 
@@ -102,14 +112,16 @@ def _starting_point(
     """The network and its recipe, and whether it has another model's weights."""
     choices, fine_tuned = architecture.choices, False
     torch.manual_seed(choices.seed)
-    network, recipe = architecture.network(len(classes), training), architecture.recipe(training)
+    network, gently = architecture.network(len(classes), training), False
     if choices.start:
         inherited = _started_from(network, choices.start, classes)
-        head_start = _accuracy(inherited, training) >= HEAD_START
-        if fine_tuned := head_start or choices.start_required:
+        known, required = _accuracy(inherited, training), choices.start_required or architecture.for_few_files
+        architecture.specialising, gently = not required and known >= USEFUL_START, required and known >= HEAD_START
+        if fine_tuned := required or architecture.specialising:
             network = inherited
-        if head_start:  # the whole recipe would wash out what it knows
-            recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
+    recipe = architecture.recipe(training)
+    if gently:  # the whole recipe would wash out what it knows
+        recipe = replace(recipe, epochs=math.ceil(recipe.epochs / 2), learning_rate=recipe.learning_rate / 3)
     return network, replace(recipe, epochs=choices.epochs or recipe.epochs), fine_tuned
 
 

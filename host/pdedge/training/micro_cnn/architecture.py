@@ -1,6 +1,7 @@
 """How the micro-CNN is trained."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -18,6 +19,7 @@ from pdedge.training.architecture import Architecture, InputCheck, Labelled
 from pdedge.training.fitting import Examples, Loss, Recipe
 from pdedge.training.micro_cnn import views
 from pdedge.training.micro_cnn.outliers import outliers
+from pdedge_device.manifest import ImageSettings
 from pdedge_device.runtime.images import Frame
 from pdedge_export.frontend import host_resizer
 from pdedge_models.micro_cnn import SIDE, MicroCNN
@@ -60,8 +62,8 @@ class MicroCNNTraining(Architecture[Pattern]):
     )
 
     @staticmethod
-    def read(path: Path, reading: ReadOptions) -> tuple[Pattern, NDArray[Any]]:
-        frame = read_pattern(path, reading)
+    def read(path: Path, reading: ReadOptions, image: ImageSettings) -> tuple[Pattern, NDArray[Any]]:
+        frame = read_pattern(path, reading, image)
         levels = host_resizer()(frame).copy()
         return Pattern(levels, views.thumbnail(frame)), levels
 
@@ -71,13 +73,17 @@ class MicroCNNTraining(Architecture[Pattern]):
             return plain
         count = int(np.clip(VIEWS_IN_ALL // len(files), 2, MOST_VIEWS))
         moved = (views.moved(file.content.thumbnail, self.random) for _ in range(count - 1) for file in files)
-        return Examples(torch.cat([plain.inputs, _shrunk(moved)]), plain.labels.repeat(count))
+        return Examples(torch.cat([plain.inputs, shrunk(moved)]), plain.labels.repeat(count))
 
     def examples(self, files: Sequence[Labelled[Pattern]]) -> Examples:
         return Examples(_batch(file.content.levels for file in files), torch.tensor([file.label for file in files]))
 
     def network(self, classes: int, training: Examples) -> nn.Module:
         return self.layers(classes).to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+    def recipe(self, training: Examples) -> Recipe:
+        recipe = super().recipe(training)
+        return replace(recipe, epochs=6, learning_rate=2e-3) if self.specialising else recipe
 
     def loss(self, training: Examples) -> Loss:
         if self.preset == "paper":
@@ -86,17 +92,19 @@ class MicroCNNTraining(Architecture[Pattern]):
         return partial(nn.functional.cross_entropy, weight=balance, label_smoothing=LABEL_SMOOTHING)
 
     def outliers(self, *, noise: bool) -> Tensor:
-        return _shrunk(outliers(OUTLIERS, self.random, noise=noise))
+        return shrunk(outliers(OUTLIERS, self.random, noise=noise))
 
     def augment(self, inputs: Tensor) -> Tensor:
-        return inputs if self.preset == "paper" or not self.varied else views.turned(inputs)
+        if self.preset == "paper" or not self.varied:
+            return inputs
+        return views.turned(inputs, views.SPECIALISING if self.specialising else views.AFRESH)
 
     def check_vectors(self) -> tuple[NDArray[Any], Tensor]:
         frames = np.stack(list(outliers(CHECK_FRAMES, self.random, noise=False)))
-        return frames, _shrunk(frames)
+        return frames, shrunk(frames)
 
 
-def _shrunk(frames: Iterable[Frame]) -> Tensor:
+def shrunk(frames: Iterable[Frame]) -> Tensor:
     resize = host_resizer()
     return _batch(resize(frame) for frame in frames)
 
