@@ -108,7 +108,8 @@ def _decode(kind: Any, plain: Any) -> Any:
     if isinstance(plain, list) and (origin in (list, Sequence) or ... in arguments):
         return (list if origin is list else tuple)(_decode(arguments[0], member) for member in plain)
     if isinstance(plain, list) and (origin is tuple or hasattr(kind, "_fields")):
-        members = [_decode(*pair) for pair in zip(arguments or _field_types(kind).values(), plain, strict=True)]
+        kinds = arguments or list(_field_types(kind).values())[: len(plain)]  # the last fields may have defaults
+        members = [_decode(*pair) for pair in zip(kinds, plain, strict=True)]
         return tuple(members) if arguments else kind(*members)
     if type(plain) is kind or (kind in (int, float) and type(plain) in (int, float) and kind(plain) == plain):
         return plain if kind is NoneType else kind(plain)

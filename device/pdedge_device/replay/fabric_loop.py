@@ -36,4 +36,6 @@ def _entry(verdict: Verdict) -> SlotResult:
     """Finding and resizing the frame ended with its samples, and all that is not the network's time is `wait`."""
     decision, waited = verdict.decision, (verdict.total_cycles - verdict.fabric_cycles) / BUS_CLOCK
     seconds = (waited, waited, waited, verdict.total_cycles / BUS_CLOCK)
-    return SlotResult(decision.label, decision.confidence, decision.reason, verdict.sequence, seconds)
+    return SlotResult(
+        decision.label, decision.confidence, decision.reason, verdict.sequence, seconds, decision.probabilities
+    )

@@ -29,6 +29,8 @@ class Outcome:
     confidence: float | None = None
     reason: str | None = None
     latency_ms: dict[str, float] | None = None
+    probabilities: dict[str, float] | None = None
+    candidates: tuple[str, ...] = ()
     executor: ExecutorName | None = None  # that decided it
     executor_reason: str | None = None  # why that was the CPU
     fabric_us: float | None = None

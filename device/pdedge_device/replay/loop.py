@@ -23,6 +23,7 @@ class SlotResult(NamedTuple):
     reason: str | None  # why it is damaged, or `unknown`
     sequence: int | None = None
     seconds: tuple[float, float, float, float] | None = None  # until read, found, prepared and decided
+    probabilities: dict[str, float] | None = None
 
 
 class KeptFrame(NamedTuple):
@@ -65,7 +66,9 @@ class Worker:
             self.kept.append(KeptFrame(block.slot, frame.samples.copy(), frame.gain, frame.offset, inputs[0].copy()))
         arrived = block.time - frame.age * self._sample_time
         seconds = (read - arrived, found - arrived, prepared - arrived, decided - arrived)
-        return SlotResult(decision.label, decision.confidence, decision.reason, frame.sequence, seconds)
+        return SlotResult(
+            decision.label, decision.confidence, decision.reason, frame.sequence, seconds, decision.probabilities
+        )
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from pdedge_device.replay.results import SIMULATED_GATEWARE, ModelFacts, Setting
 from pdedge_device.replay.session import RTL_SLOWDOWN, Session, digest_of, model_files
 from pdedge_device.rpc.services import SILENCE, Connection
 from pdedge_device.runtime import CompiledModel
+from pdedge_device.runtime.decision import candidates_of
 
 BATCH = 2**22  # samples in one run of a replay: the board holds them up to three times over
 WORK = 120.0  # seconds of silence that are borne while a run is prepared, on top of the run itself
@@ -177,6 +178,9 @@ def _outcome(entry: SlotResult | None, period_ms: float | None, fabric_us: float
     if entry.seconds is None:
         return Outcome("damaged", period_ms, reason=entry.reason)
     outcome = Outcome("ok", period_ms, entry.label, entry.confidence, entry.reason, stages_ms(entry.seconds))
+    if entry.label and entry.probabilities:
+        candidates = () if entry.reason else candidates_of(entry.label, entry.probabilities)
+        outcome = replace(outcome, probabilities=entry.probabilities, candidates=candidates)
     if fabric_us is None:
         return replace(outcome, executor="cpu", executor_reason=why_cpu)
     return replace(outcome, executor="fabric", fabric_us=fabric_us)

@@ -37,9 +37,7 @@ class Decision(NamedTuple):
     @property
     def candidates(self) -> tuple[str, ...]:
         """The label, then the other classes that cannot be ruled out, likeliest first. `unknown` has none."""
-        ranked = sorted(self.probabilities, key=self.probabilities.__getitem__, reverse=True)
-        others = [name for name in ranked if name != self.label and self.probabilities[name] >= CANDIDATE]
-        return () if self.reason else (self.label, *others)
+        return () if self.reason else candidates_of(self.label, self.probabilities)
 
     @property
     def diagnosis(self) -> str:
@@ -95,6 +93,11 @@ def decision_of(manifest: Manifest, probabilities: list[float], reason: str | No
     if reason:
         return Decision(UNKNOWN, 0.0, by_class, reason, manifest.origin)
     return Decision(manifest.classes[probabilities.index(best)], best, by_class, None, manifest.origin)
+
+
+def candidates_of(label: str, probabilities: dict[str, float]) -> tuple[str, ...]:
+    ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
+    return (label, *(name for name in ranked if name != label and probabilities[name] >= CANDIDATE))
 
 
 def together(windows: Sequence[Decision], quiet: Sequence[str], fleeting: bool = False) -> Decision:

@@ -39,7 +39,7 @@ class TimedModel:
     def decide(self, inputs):
         self.clock.sleep_until(self.clock.now() + self.seconds[1])
         self.calls.append(gc.isenabled())
-        return SimpleNamespace(label="corona", confidence=0.9, reason=None)
+        return SimpleNamespace(probabilities=None, label="corona", confidence=0.9, reason=None)
 
 
 def run(recording, slots, depth=1, **seconds):

@@ -39,6 +39,13 @@ def test_without_the_gateware_the_cpu_decides_and_the_result_says_why(cli):
         pdedge.replay(CORONA, executor="gpu")
 
 
+def test_the_log_gives_each_frames_probabilities_and_candidates():
+    (frame,), direct = logged(pdedge.replay(CORONA, board="sim:ideal")), pdedge.load().classify(CORONA)
+    assert frame["probabilities"] == pytest.approx(direct.probabilities, abs=0.1)
+    assert frame["candidates"][0] == frame["label"] == direct.label
+    assert set(frame["candidates"]) == {name for name, share in frame["probabilities"].items() if share >= 0.1}
+
+
 def test_failed_check_vectors_leave_the_frames_to_the_cpu_unless_the_fabric_was_asked_for():
     assert choose("auto", None, lambda: "found 1 of 4 wrong") == ("cpu", "found 1 of 4 wrong")
     with pytest.raises(CheckError, match="found 1 of 4 wrong"):
