@@ -1,8 +1,12 @@
 """What pynq adds to tests/device/drivers/test_axi_dma.py."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pynq
 import pytest
 
+from pdedge_device.drivers.fabric import MappedWindow
 from tests.device.drivers.ring_contract import RingContract, noise, read_all
 from tests.pynq.boards import AN108, gateware_board, stalled
 
@@ -39,3 +43,13 @@ def test_a_block_is_pynqs_buffer_itself_and_outlives_the_run(converter, zynq):
     [buffer] = zynq.allocations.values()
     assert np.shares_memory(block.samples, buffer)
     assert np.array_equal(block.samples, signals[0])
+
+
+def test_words_pass_through_pynqs_own_mapping_and_come_back_signed():
+    """A board maps its registers, which the fake chip cannot do."""
+    mapped = np.zeros(8, np.uint32)
+    board = SimpleNamespace(has_capability="MEMORY_MAPPED".__eq__, mmap=lambda address, size: mapped)
+    window = MappedWindow(pynq.MMIO(0, mapped.nbytes, board))
+    window.write_words(8, np.array([1, 2**32 - 2, 3], np.uint32))
+    assert mapped.tolist() == [0, 0, 1, 2**32 - 2, 3, 0, 0, 0]
+    assert window.read_words(12, 3) == [-2, 3, 0]

@@ -22,7 +22,7 @@ def zynq():
 
 def test_pynq_itself_reads_the_clocks_as_they_should_be_and_they_are_given_back(plug_in, zynq):
     converter = plug_in(zynq, AN108)()
-    assert (pynq.Clocks.fclk0_mhz, pynq.Clocks.fclk1_mhz) == (50, 150)
+    assert (pynq.Clocks.fclk0_mhz, pynq.Clocks.fclk1_mhz, pynq.Clocks.fclk2_mhz) == (50, 150, 100)
     converter.close()
     assert (pynq.Clocks.fclk0_mhz, pynq.Clocks.fclk1_mhz) == (100, 100)
 

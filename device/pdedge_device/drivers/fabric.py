@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,12 @@ class ContiguousBuffer:
 
 class MappedWindow:
     def __init__(self, mmio: Any) -> None:
-        self.read, self.write, self._words = mmio.read, mmio.write, mmio.array.view(np.int32).data
+        self.read, self.write, self._mmio = mmio.read, mmio.write, mmio
+
+    @cached_property
+    def _words(self) -> Any:
+        """Only when they are needed, for pynq has no such view of a device that it reaches register by register."""
+        return self._mmio.array.view(np.int32).data
 
     def read_words(self, offset: int, count: int) -> list[int]:
         words: list[int] = self._words[offset >> 2 : (offset >> 2) + count].tolist()

@@ -41,7 +41,7 @@ class Processor:
 
     def restore_clocks(self, saved: tuple[int, ...]) -> None:
         """pynq sets an overlay's dividers but never its PLL, so the next overlay would run 5% fast."""
-        for control, setting in zip(CLOCK_CONTROLS, saved, strict=False):
+        for control, setting in zip(CLOCK_CONTROLS, saved, strict=False):  # an older release saved only two
             self._slcr.write(control, setting)
 
     def frequency(self, pll: Pll) -> int:

@@ -47,6 +47,7 @@ def test_loopback_replay_and_bench(name, tmp_path, monkeypatch):
         assert validation.calibration.gain < 0 and validation.calibration.phase in (5, 6)  # opposite the spoilt ones
 
     simulate_image("corona", np.random.default_rng(0)).save("corona.png")
+    board["executor"] = "cpu"  # the fake chip has no classifier
     for result in (pdedge.replay(["corona.png"], **board), pdedge.bench(**board, frames=3)):
         assert (result["dropped"], result["damaged"], result["agreement"]) == (0, 0, 1)
         assert result["calibration"]["gain"] == validation.calibration.gain
