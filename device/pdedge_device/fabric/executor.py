@@ -58,12 +58,12 @@ class FabricExecutor:
         self._window = converter.overlay.window(BASE_ADDRESS, (max(Region) + 1) * REGION_BYTES)
         self._model: CompiledModel | None = None
         self._tables: dict[Region, Words] = {}
-        self._first_tag = self._next_tag = 1
+        self._first_tag = self._next_tag = self._latest_tag() + 1  # an earlier executor's reports may still be there
         self._length = 0
 
     def load(self, model: CompiledModel) -> None:
         """Raises CheckError unless the model's check vectors pass. A model that is there already is left alone."""
-        if not any(self._window.read_words(_REPORTS, REPORTS * REPORT_WORDS)):
+        if not self._latest_tag():
             # The bitstream is new, or was loaded again to free a wedged DMA.
             self._model, self._tables = None, {}
         if model is self._model:
@@ -156,6 +156,10 @@ class FabricExecutor:
         total, tripped = sum(powers), report[_TRIPPED]
         reason = next((words for bit, words in self._reasons if tripped & bit), None) if tripped else None
         return decision_of(self._manifest, [power / total for power in powers], reason)
+
+    def _latest_tag(self) -> int:
+        """Of the reports that the fabric holds, or 0 if it holds none."""
+        return max(self._window.read_words(_REPORTS, REPORTS * REPORT_WORDS)[_TAG::REPORT_WORDS])
 
     def _pilot_limits(self, calibration: Calibration | None) -> list[int]:
         """The settings from MOST_CLIPPED on. Each is rounded to the strict side."""

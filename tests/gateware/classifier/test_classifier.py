@@ -194,3 +194,10 @@ def test_a_model_is_loaded_again_after_the_bitstream(rig):
     opened.converter.overlay.load()
     opened.fabric.load(opened.model)
     assert opened.both([small("corona")])[0][0].decision == before.decision
+
+
+@in_ci
+def test_a_second_executor_takes_no_report_of_the_first_for_its_own(rig):
+    first = rig()
+    assert_alike(first.both([small("corona")]))
+    assert_alike(Rig(first.converter, pdedge.load()).both([small("surface")]))
