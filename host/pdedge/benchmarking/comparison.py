@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pdedge_device.errors import InputError
+from pdedge_device.replay.choice import ASKED_FOR_CPU
 from pdedge_device.replay.probes import WIDEST_SEARCH
 from pdedge_device.replay.results import BENCH_RESULT, BenchResult, Setting
 
@@ -51,9 +52,9 @@ def _figures(earlier: BenchResult, later: BenchResult) -> Iterator[tuple[str, fl
     """Each figure's name, its two values, and the most that noise can explain."""
     runs, on_board = (earlier, later), later.setting.machine.place == "board"
     margin = BOARD_MARGIN if on_board else HOST_MARGIN
-    # An earlier result of the CPU is set beside the CPU's part of this one.
-    like_for_like = later.cpu_latency_ms if earlier.totals.executor == "cpu" else None
-    latencies = (earlier.totals.latency_ms, like_for_like or later.totals.latency_ms)
+    # A result of the CPU is set beside the CPU's part of the other. But to have lost the fabric is a regression.
+    on_cpu = earlier.totals.executor == "cpu" or later.totals.executor_reason == ASKED_FOR_CPU.reason
+    latencies = [(run.cpu_latency_ms if on_cpu else None) or run.totals.latency_ms for run in runs]
     # Elsewhere than on a board, the tail and the sustained rate tell of the machine's other work.
     for stage, statistic in [*MEDIANS, ("total", "p99")] if on_board else MEDIANS:
         before, now = (stages.get(stage, {}).get(statistic) for stages in latencies)

@@ -74,6 +74,17 @@ def test_only_a_change_beyond_noise_is_a_regression(result, place, later, regres
     assert regression in found if regression else not found
 
 
+def test_the_cpu_is_compared_with_the_cpu_unless_the_fabric_was_lost(result):
+    on_cpu, slower = run_like(result, "host"), run_like(result, "host", scale=2)
+    in_fabric = run_like(result, "host", 0.1, executor="fabric", executor_reason=None)
+    in_fabric["cpu_latency_ms"] = on_cpu["latency_ms"]
+    asked = {"executor_reason": "it was asked for"}
+    assert not regressions(on_cpu, in_fabric) and not regressions(in_fabric, on_cpu | asked)
+    assert "total p50, ms" in regressions(on_cpu, in_fabric | {"cpu_latency_ms": slower["latency_ms"]})
+    assert "total p50, ms" in regressions(in_fabric, slower | asked)
+    assert "total p50, ms" in regressions(in_fabric, on_cpu | {"executor_reason": "its check vectors failed"})
+
+
 def test_a_board_that_no_longer_sustains_any_rate_has_regressed(result):
     earlier, later = (
         run_like(result, "board") | {"frames_per_second": {"capacity": 300, "sustained": rate}} for rate in (280, None)
