@@ -52,11 +52,12 @@ model, words = CompiledModel(pathlib.Path(sys.argv[1])), np.zeros(REGION_BYTES, 
 window = MappedWindow(types.SimpleNamespace(array=words, read=None, write=lambda offset, content: None))
 overlay = types.SimpleNamespace(window=lambda address, size: window)
 fabric = FabricExecutor(types.SimpleNamespace(profile=Profile(), overlay=overlay, clock=Clock()))
-logits = Program.open(model.folder / "fabric.npz").check_logits
-reports = [[1, 0, 0, 0, 0, 0, 0, *row, 1] for row in logits.tolist()]
-fabric.reports_on = lambda frames: reports
-fabric.load(model)
+program = Program.open(model.folder / "fabric.npz")
+logits = program.check_logits
+probed, reports = ([[1, 0, 0, 0, 0, 0, 0, *row, 1] for row in each.tolist()] for each in (program.probe_logits, logits))
 words[Region.REPORTS * REGION_BYTES // 4 + REPORT_WORDS :][:REPORT_WORDS] = np.array(reports[0]).astype(np.uint32)
+fabric.reports_on = lambda frames: probed if frames[0].shape == program.probe.shape else reports
+fabric.load(model)
 assert fabric.verdict(0).decision.label == model.manifest.classes[logits[0, : len(model.manifest.classes)].argmax()]
 count(lambda: fabric.verdict(0))
 count(lambda: fabric.report(0))

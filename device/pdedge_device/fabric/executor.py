@@ -69,21 +69,17 @@ class FabricExecutor:
         if model is self._model:
             return
         self._model, self._manifest, program = None, model.manifest, Program.open(model.folder / FABRIC_PROGRAM)
-        self._reasons = [
-            (1 << int(s), guard.reason) for s, guard in zip(program.scores, model.manifest.guards, strict=True)
-        ]
+        guards = zip(program.scores.tolist(), model.manifest.guards, strict=True)
+        self._reasons = [(1 << score, guard.reason) for score, guard in guards]
         self._per_unit = 2.0**-VALUE_FRACTION / model.manifest.temperature
-        for region, words in program.regions.items():
+        for region, words in (program.regions | {Region.FILTER_SCALES: program.probe_scales}).items():
             self._write(region, words)
         self._write(Region.SETTINGS, program.limits, Setting.GUARDS)
-
-        reports = self.reports_on(model.check_inputs())
-        logits = [report[_LOGITS:_TAG_AGAIN] for report in reports]
-        if wrong := int(np.not_equal(logits, program.check_logits).any(axis=1).sum()):
-            raise CheckError(
-                f"expected the check vectors' logits from the fabric, found {wrong} of {len(logits)} wrong"
-            )
-        model.check(map(self.decision, reports))
+        self._exact_reports("the probe", [program.probe], program.probe_logits)
+        self._write(Region.FILTER_SCALES, program.regions[Region.FILTER_SCALES])
+        model.check(
+            map(self.decision, self._exact_reports("the check vectors", model.check_inputs(), program.check_logits))
+        )
         self._model = model
 
     def reports_on(self, frames: Sequence[Codes]) -> list[list[int]]:
@@ -160,6 +156,14 @@ class FabricExecutor:
     def _latest_tag(self) -> int:
         """Of the reports that the fabric holds, or 0 if it holds none."""
         return max(self._window.read_words(_REPORTS, REPORTS * REPORT_WORDS)[_TAG::REPORT_WORDS])
+
+    def _exact_reports(self, name: str, frames: Sequence[Codes], logits: Codes) -> list[list[int]]:
+        reports = self.reports_on(frames)
+        if [report[_LOGITS:_TAG_AGAIN] for report in reports] != logits.tolist():
+            raise CheckError(f"expected the compiler's logits for {name} from the fabric, found others")
+        if not self._latest_tag():
+            raise CheckError("expected the fabric to keep its model, found the bitstream loaded again to free the DMA")
+        return reports
 
     def _pilot_limits(self, calibration: Calibration | None) -> list[int]:
         """The settings from MOST_CLIPPED on. Each is rounded to the strict side."""

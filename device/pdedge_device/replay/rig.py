@@ -105,6 +105,7 @@ class Rig:
         digest, obstacle = self.load(model), model.reference.misfit
         if not self.converter.has_classifier:
             obstacle = f"this route ({self.converter.description}) has no classifier in an FPGA"
+            obstacle += " until it is flashed again" * (self.profile.driver == "axi-dma")
         return choose(self.wish, obstacle, lambda: self.session().load_into_fabric(digest))
 
     def fit(self, model: Deployment, values: Codes) -> Codes:

@@ -1,12 +1,13 @@
 """From a model's quantized graph to the words that are loaded into the fabric."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pdedge_device.fabric import tables
+from pdedge_device.fabric.interface import CODE_FRACTION as CODE_FRACTION
 from pdedge_device.fabric.interface import (
-    CODE_FRACTION,
     FEATURE_SIDE,
     FEATURES,
     FIRST_CHANNELS,
@@ -23,7 +24,8 @@ from pdedge_device.fabric.interface import (
 from pdedge_device.fabric.program import Program, Words
 from pdedge_device.manifest import Guard
 from pdedge_export.fabric.matching import Match, MisfitError, QuantizedLayer, match
-from pdedge_export.fabric.network import Integers, Layer, Network, resized, stretched
+from pdedge_export.fabric.network import Integers, Layer, Network, as_input
+from pdedge_export.fabric.probe import PROBE, wide_awake
 from pdedge_export.model.file import ModelFile
 
 SHAPES = [(FIRST_CHANNELS, 1, KERNEL, KERNEL), (SECOND_CHANNELS, FIRST_CHANNELS, KERNEL, KERNEL), (FEATURES,)]
@@ -41,10 +43,16 @@ def program(model: ModelFile) -> Program:
         raise MisfitError(f"{tables.SIZE_LIMIT}, and this model's check vectors are of another size")
     found = match(model.int8_graph)
     network, scores = in_integers(found), found.scores[: len(model.manifest.guards)]
-    images = [stretched(resized(frame) << LEVEL_FRACTION - CODE_FRACTION) for frame in model.check_inputs]
-    logits = np.pad([network.logits(image) for image in images], [(0, 0), (0, MOST_CLASSES - classes)])
-    limits = _limits(model.manifest.guards, scores, classes)
-    return Program(regions(network), limits.astype(np.int32), np.array(scores, np.int32), logits.astype(np.int32))
+    awake = wide_awake(network)
+    return Program(
+        regions(network),
+        limits=_limits(model.manifest.guards, scores, classes).astype(np.int32),
+        scores=np.array(scores, np.int32),
+        check_logits=_logits(network, model.check_inputs),
+        probe=PROBE,
+        probe_scales=regions(awake)[Region.FILTER_SCALES],
+        probe_logits=_logits(awake, [PROBE]),
+    )
 
 
 def in_integers(found: Match) -> Network:
@@ -80,6 +88,11 @@ def _layer(layer: QuantizedLayer, output_step: float, rounding: float) -> Layer:
     if not (np.all(multipliers >= 0) and np.all(multipliers < 2**32) and np.all(greatest <= WORD.max)):
         raise MisfitError("this model has a scale or a bias that is too large for the fabric's numbers")
     return Layer(weights, multipliers.astype(np.int64), biases.astype(np.int64))
+
+
+def _logits(network: Network, frames: Iterable[NDArray[np.uint8]]) -> NDArray[np.int32]:
+    logits = np.array([network.logits(as_input(frame)) for frame in frames], np.int32)
+    return np.pad(logits, [(0, 0), (0, MOST_CLASSES - logits.shape[1])])
 
 
 def _limits(guards: Sequence[Guard], scores: Sequence[Score], classes: int) -> Integers:

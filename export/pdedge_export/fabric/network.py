@@ -27,10 +27,12 @@ class Layer(NamedTuple):
     multipliers: Integers
     biases: Integers  # with the half that rounds an activation
 
-    def values(self, inputs: Integers) -> Integers:
+    def sums(self, inputs: Integers) -> Integers:
         """`inputs` end in the axes of one channel's weights. The result ends in the channels."""
-        sums = np.tensordot(inputs, np.moveaxis(self.weights, 0, -1), self.weights.ndim - 1)
-        return (sums * self.multipliers >> MULTIPLIER_FRACTION - VALUE_FRACTION) + self.biases
+        return np.tensordot(inputs, np.moveaxis(self.weights, 0, -1), self.weights.ndim - 1)
+
+    def values(self, inputs: Integers) -> Integers:
+        return (self.sums(inputs) * self.multipliers >> MULTIPLIER_FRACTION - VALUE_FRACTION) + self.biases
 
     def convolved(self, maps: Integers) -> Integers:
         """From bytes by row, column and channel, through the ReLU, to the same."""
@@ -66,6 +68,11 @@ def stretched(levels: Integers) -> Integers:
     """From grey levels, with LEVEL_FRACTION bits after the point, to the network's input."""
     heights = levels - levels.min()
     return _rounded(2 * 255 * heights // max(heights.max(), 1 << LEVEL_FRACTION), 1)
+
+
+def as_input(frame: NDArray[np.uint8]) -> Integers:
+    """For a frame whose codes are its grey levels."""
+    return stretched(resized(frame) << LEVEL_FRACTION - CODE_FRACTION)
 
 
 def _rounded(values: Integers, bits: int) -> Integers:

@@ -11,7 +11,8 @@ from pdedge_device.fabric.interface import CODE_FRACTION, LEVEL_FRACTION, VALUE_
 from pdedge_device.fabric.program import Program
 from pdedge_export import fabric
 from pdedge_export.fabric.matching import MisfitError, match
-from pdedge_export.fabric.network import resized, stretched
+from pdedge_export.fabric.network import as_input, resized, stretched
+from pdedge_export.fabric.probe import PROBE, wide_awake
 from pdedge_export.model.file import ModelFile
 from pdedge_export.model.parity import reference_runtime
 from tests.references.random_models import DENSE, FIRST, VERSION_1, edited, lanczos, random_model
@@ -61,6 +62,18 @@ def test_the_stored_and_the_built_in_model_fit(path):
         "clock_mhz": 100,
         "microseconds": 51.18,
     }
+
+
+def test_the_lowest_bit_of_any_weight_changes_the_probes_logits(stored):
+    network, random = wide_awake(fabric.in_integers(match(stored.int8_graph))), np.random.default_rng(0)
+    image = as_input(PROBE)
+    sound = network.logits(image)
+    assert network.features(image).all()
+    for layer in (network.first, network.second, network.dense):
+        for index in random.integers(layer.weights.size, size=100):
+            layer.weights.flat[index] ^= 1
+            assert (network.logits(image) != sound).any()
+            layer.weights.flat[index] ^= 1
 
 
 def with_another_activation(model):

@@ -109,17 +109,24 @@ def test_the_largest_frame(rig):
 
 
 @in_ci
-@pytest.mark.parametrize(("region", "word"), [(Region.FILTERS, 4850), (Region.FILTERS, 777), (Region.DENSE, 3000)])
-def test_one_spoilt_weight_fails_the_check_vectors(rig, region, word, monkeypatch):
+@pytest.mark.parametrize(
+    ("region", "word", "check"),
+    [
+        *((Region.FILTERS, word, "the probe") for word in (777, 4850)),
+        (Region.DENSE, 0, "the probe"),
+        (Region.FILTER_SCALES, 97, "the check vectors"),
+    ],
+)
+def test_one_spoilt_bit_of_a_weight_or_a_bias_is_caught_as_the_model_loads(rig, region, word, check, monkeypatch):
     sound = Program.open
 
     def spoilt(path):
         program = sound(path)
-        program.regions[region][word] ^= 0x40
+        program.regions[region][word] ^= 1 << 16
         return program
 
     monkeypatch.setattr(Program, "open", spoilt)
-    with pytest.raises(CheckError, match="check vectors' logits"):
+    with pytest.raises(CheckError, match=f"logits for {check}"):
         rig(model=VERSION_1)
 
 
