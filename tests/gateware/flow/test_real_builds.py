@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import closing
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ from pdedge_gateware.flow.toolchain import toolchain
 from pdedge_gateware.identity import identity
 from pdedge_gateware.simulation import build as simulation
 from pdedge_gateware.simulation.presets import rtl_profile
-from tests.gateware.flow import recording
+from tests.gateware.flow import recording, verilated
 from tests.gateware.flow.routed_verilog import Slices, routed_core
 from tests.references.random_models import VERSION_1
 
@@ -65,10 +66,13 @@ def reads(cell, port):
     return cell.kind == "LUT1" and not is_idle(cell, port)
 
 
-def pass_a_frame(core, monkeypatch):
+def pass_a_frame(core, folder, monkeypatch):
     """Through ideal converters, which give back each code. Opening them climbs the driver's ladder, and loading the
     model takes its check vectors through the classifier."""
-    monkeypatch.setattr(simulation, "core_source", lambda identity: ("core.v", core))
+    if not shutil.which("verilator"):
+        pytest.skip("needs Verilator")
+    library = verilated.library(core, folder)
+    monkeypatch.setattr(simulation, "library", lambda identity: library)
     profile = rtl_profile(Profile(), "ideal")
     layout, payload = FrameLayout(profile), Payload.of(np.random.default_rng(0).integers(0, 256, (50, 60), np.uint8))
     frame = layout.encode(payload, 0, whole_block(layout.overhead + payload.codes.size))
@@ -86,11 +90,11 @@ def test_the_same_tools_give_the_shipped_file_again(built):
     assert (built / "pdedge.bit").read_bytes() == shipped.bitstream()
 
 
-def test_a_frame_passes_through_the_routed_netlist(routed, whole_chip, ones, monkeypatch):
-    pass_a_frame(routed_core(routed, Slices(whole_chip), ones), monkeypatch)
+def test_a_frame_passes_through_the_routed_netlist(routed, whole_chip, ones, tmp_path, monkeypatch):
+    pass_a_frame(routed_core(routed, Slices(whole_chip), ones), tmp_path, monkeypatch)
 
 
-def test_one_spoilt_bit_of_a_lut_is_caught(routed, whole_chip, ones, monkeypatch):
+def test_one_spoilt_bit_of_a_lut_is_caught(routed, whole_chip, ones, tmp_path, monkeypatch):
     """The row of all ones, in the last LUT before one pin of the DAC."""
     cell = routed.cells["dac_data[3]"]
     while not re.fullmatch("LUT[2-6]", cell.kind):
@@ -99,7 +103,7 @@ def test_one_spoilt_bit_of_a_lut_is_caught(routed, whole_chip, ones, monkeypatch
     slices = Slices(whole_chip)
     core = routed_core(routed, slices, ones ^ {slices.table(cell)[31 if "O5" in cell.outputs else 63]})
     with pytest.raises((LadderError, AssertionError), match=r"errors in the bits 0b00001000|Mismatched elements"):
-        pass_a_frame(core, monkeypatch)
+        pass_a_frame(core, tmp_path, monkeypatch)
 
 
 def test_a_flipped_bit_in_the_file_does_not_read_back(built, tools, whole_chip, ones, tmp_path):

@@ -35,13 +35,12 @@ COMPILE = (
 LINK = ("cc", "-shared", "-Wl,-dead_strip") if sys.platform == "darwin" else ("ld.lld", "-shared", "--gc-sections")
 
 
-def core_source(identity: int) -> tuple[str, str]:
-    """A file's name and its text, which Yosys reads by its suffix: the module CORE_MODULE."""
+def core_rtlil(identity: int) -> str:
     classifier = hollow_classifier()
     ports = {
         f"{way}_{name}": getattr(getattr(classifier, name), f"{way}_half") for name in HALVES for way in ("to", "from")
     }
-    return "core.il", as_rtlil(Core(identity, classifier), CORE_MODULE, **ports)
+    return as_rtlil(Core(identity, classifier), CORE_MODULE, **ports)
 
 
 def as_rtlil(design: Component, name: str, reset: bool = True, **more: Signal) -> str:
@@ -58,9 +57,8 @@ def as_rtlil(design: Component, name: str, reset: bool = True, **more: Signal) -
 
 
 def library(identity: int) -> Path:
-    core, core_text = core_source(identity)
     sources = {
-        core: core_text,
+        "core.il": core_rtlil(identity),
         "harness.il": as_rtlil(Harness(), "harness", reset=False),
         "glue.cc": (resources.files(__package__) / "glue.cc").read_text(),
     }

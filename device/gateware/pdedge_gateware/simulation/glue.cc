@@ -18,17 +18,11 @@ struct Wires { uint32_t *words, count, writes, address, answers, paused, refusin
 struct Memory { uint64_t *words, sound_bits; uint32_t first, size; };
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
-// Only a routed netlist has the network inside the harness, and so looks for its clock's edges.
-template <class Model> static auto lower_network_clock(Model &m, int) -> decltype(m.prev_p_network__clk.set(false)) {
-    m.prev_p_network__clk.set(false);
-}
-template <class Model> static void lower_network_clock(Model &, ...) {}
-
 // Only rising edges do anything, so the falling ones are not evaluated.
 template <bool bus, bool network> __attribute__((flatten)) static void tick(p_harness &h) {
     h.p_tick__clk.set(true), h.prev_p_tick__clk.set(false);
     h.p_clk.set(bus), h.prev_p_clk.set(false);
-    h.p_network__clk.set(network), lower_network_clock(h, 0);
+    h.p_network__clk.set(network);  // only a routed netlist has the network in here
     for (bool settled = false; !settled;) settled = h.p_harness::eval(nullptr), settled |= !h.p_harness::commit();
 }
 
