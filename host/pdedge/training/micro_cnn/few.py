@@ -35,13 +35,14 @@ class FewImagesTraining(MicroCNNTraining):
 
     def training_examples(self, files: Sequence[Labelled[Pattern]]) -> Examples:
         inputs, labels = self.examples(files)
-        count = max(1, VIEWS_A_CLASS * len(set(labels.tolist())) // len(files))
+        counts = (VIEWS_A_CLASS // labels.bincount()[labels]).clamp(min=1)  # a rare class's files get more views each
+        shown = (torch.arange(int(counts.max()))[:, None] < counts).nonzero()[:, 1]
         torch.manual_seed(self.choices.seed)
-        turned = _turned(inputs.repeat(count, 1, 1, 1))
+        turned = _turned(inputs[shown])
         varied = _thinned(_bent(turned))
         lost = varied.sum((2, 3), keepdim=True) < LEAST_LEFT * turned.sum((2, 3), keepdim=True)
         varied = torch.where(lost, turned, varied)
-        return Examples(torch.cat([inputs, varied]), labels.repeat(count + 1))
+        return Examples(torch.cat([inputs, varied]), torch.cat([labels, labels[shown]]))
 
     def outliers(self, *, noise: bool) -> Tensor:
         return shrunk(outliers(OUTLIERS, self.random, noise=noise))

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import pdedge
+from pdedge.datasets.dataset import open_dataset
 from pdedge.training import learning
+from pdedge.training.architecture import FitChoices
 from pdedge.training.micro_cnn import few
 from tests.benchmarks import few_images
 from tests.host.training.test_train import pattern
@@ -52,6 +54,15 @@ def test_the_report_is_of_the_folds_and_a_seed_gives_one_model(cli, images, tmp_
             False,
         )
     assert (tmp_path / "a.pdm").read_bytes() == (tmp_path / "b.pdm").read_bytes()
+
+
+def test_a_rare_class_gets_as_many_views_as_a_common_one(images):
+    for number in range(3):
+        (images / "crest" / f"{number}.png").unlink()
+    with open_dataset(images) as dataset:
+        files = learning.Learner(few.FewImagesTraining, dataset, pdedge.ReadOptions()).files
+    labels = few.FewImagesTraining(files, FitChoices("micro-cnn", "default")).training_examples(files).labels
+    assert labels.bincount().tolist() == pytest.approx([200, 200], abs=6)
 
 
 @pytest.mark.long
