@@ -15,7 +15,7 @@ import pathlib, sys
 from pdedge_device.replay.results import REPLAY_RESULT
 from pdedge_device.rpc.agent import Agent
 from pdedge_device.system.clock import VirtualClock
-from pdedge_device.runtime.images import read_frame
+from pdedge_device.charts import read_picture
 from pdedge_device.replay.files import replay
 from pdedge_device.replay.rig import CompiledModel, Deployment, Rig
 from pdedge_device.replay.session import Session
@@ -23,7 +23,8 @@ from pdedge_device.replay.session import Session
 folder, images = map(pathlib.Path, sys.argv[1:])
 with Session(VirtualClock()) as session:
     model = Deployment("it", folder, CompiledModel(folder))
-    result = replay(Rig(Agent(session)), model, sorted(images.glob("*.png")), read_frame, images / "log")
+    read = lambda file: read_picture(file, model.reference.manifest.image)
+    result = replay(Rig(Agent(session)), model, sorted(images.glob("*.png")), read, images / "log")
 print(REPLAY_RESULT.dumps(result))
 """
 

@@ -31,12 +31,6 @@ _BAND = 2**18  # pixels worked on at once, so that they stay in the cache
 _FLAT = 16  # grey levels by which a noisy or compressed background strays
 
 
-def read_frame(file: StrPath | BinaryIO) -> Frame:
-    """The frame of a whole image file."""
-    with opened_image(file) as image:
-        return to_frame(image)
-
-
 @contextmanager
 def opened_image(file: StrPath | BinaryIO) -> Iterator[Image.Image]:
     """Turned as its EXIF data says. Of several pages, the first is read. Errors name the file."""

@@ -1,6 +1,7 @@
 import io
 import struct
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
+from pdedge_device.charts import read_picture
 from pdedge_device.errors import InputError
-from pdedge_device.runtime.images import MAX_FRAME_PIXELS, read_frame, to_frame
+from pdedge_device.manifest import ImageSettings
+from pdedge_device.runtime.images import MAX_FRAME_PIXELS, to_frame
+
+read_frame = partial(read_picture, settings=ImageSettings())
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")
 

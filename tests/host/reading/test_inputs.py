@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from pdedge.reading.inputs import kind_of, read_input, read_pattern
+from pdedge_device.charts import read_picture
 from pdedge_device.errors import InputError
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings, Manifest, WaveformSettings
 from pdedge_device.pulses.density import draw
 from pdedge_device.pulses.pattern import Pulses
-from pdedge_device.runtime.images import read_frame
 
 RNG = np.random.default_rng(0)
 PHASE, AMPLITUDE = RNG.uniform(0, 360, 500).round(2), RNG.normal(0, 20, 500).round(2)
@@ -119,7 +119,7 @@ def test_prpd_writes_what_classify_sees(cli, table, tmp_path):
     for columns, count in ((PHASE, AMPLITUDE), 500), ((COUNTS,), COUNTS.sum()):
         result = cli("prpd", path := table(*columns), "-o", tmp_path / "out.png", "--json")
         assert json.loads(result.stdout)["pulses"] == count
-        assert np.array_equal(read_frame(tmp_path / "out.png"), read_pattern(path))
+        assert np.array_equal(read_picture(tmp_path / "out.png", ImageSettings()), read_pattern(path))
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e3])
@@ -131,7 +131,7 @@ def test_prpd_finds_the_pulses_of_a_waveform_under_hum(cli, tmp_path, scale):
     result = json.loads(cli("prpd", tmp_path / "w.npy", "-o", tmp_path / "w.png", *options).stdout)
     assert (result["pulses"], result["activity"]["unit"]) == (3, "pC")
     assert (result["activity"]["rate"], result["activity"]["largest"]) == pytest.approx((45, 40), rel=0.06)
-    frame = read_frame(tmp_path / "w.png")
+    frame = read_picture(tmp_path / "w.png", ImageSettings())
     assert [np.nonzero(half)[1].mean() / 570 * 360 for half in np.split(frame, 2)] == pytest.approx([90, 270], abs=1)
 
 

@@ -12,15 +12,16 @@ from pdedge.simulating.prpd import simulate_image
 from pdedge.simulating.waveforms import PAPER_COUNTS, simulate_waveform
 from pdedge_device import __main__ as on_board
 from pdedge_device import release
+from pdedge_device.charts import read_picture
 from pdedge_device.converter import StallError
 from pdedge_device.converter.profile import Calibration, Profile
 from pdedge_device.errors import InputError
+from pdedge_device.manifest import ImageSettings
 from pdedge_device.replay import rig
 from pdedge_device.replay.calibrations import store_calibration
 from pdedge_device.replay.latency import logged_frames
 from pdedge_device.replay.session import Session
 from pdedge_device.rpc.agent import Agent
-from pdedge_device.runtime.images import read_frame
 from pdedge_device.system.clock import VirtualClock
 
 
@@ -111,7 +112,7 @@ def test_frames_stay_in_order_across_runs(model, monkeypatch):
 
 
 def test_droop_is_taken_off_the_networks_input(model, images):
-    frame = read_frame(images / "corona.png")  # at full contrast, which droops most
+    frame = read_picture(images / "corona.png", ImageSettings())  # at full contrast, which droops most
     session, board, deployed = local_rig(
         model, Profile(options={"chain": {"droop_time": 253_000 / 0.02, "noise": 0.5}})
     )
