@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
-from pdedge_device.charts.colours import density, with_tails
+from pdedge_device.charts.colours import density, inner_of, with_tails
 from pdedge_device.charts.plot import find_plot
 from pdedge_device.charts.rules import find_rules, rub_out_rim, rub_out_rules
-from pdedge_device.charts.sheet import Box, Canvas, Sheet
-from pdedge_device.charts.sine import rub_out_sine
+from pdedge_device.charts.shading import rub_out_shading
+from pdedge_device.charts.sheet import Box, Canvas, Sheet, undithered
+from pdedge_device.charts.sine import is_trace, rub_out_sine
 from pdedge_device.charts.writing import is_page, rub_out_margins, rub_out_writing
 from pdedge_device.errors import InputError
 from pdedge_device.files import StrPath
@@ -47,6 +48,8 @@ def keep(picture: Picture, settings: ImageSettings, crop: tuple[int, int, int, i
     as_it_is = is_frame or settings.picture == "whole"
     if as_it_is and not crop:
         return Kept(to_frame(picture))
+    if isinstance(picture, Image.Image) and not as_it_is and min(picture.size) >= SMALLEST_CHART:
+        picture = undithered(picture)
     image, box = as_image(picture), Box(*crop) if crop else None
     if box and (box.right > image.width or box.bottom > image.height):
         found = ",".join(map(str, box))
@@ -77,8 +80,10 @@ def _pattern(image: Image.Image, crop: Box | None) -> Kept:
 
 
 def _is_empty(canvas: Canvas) -> bool:
+    """Ink beside what was rubbed out counts for little, unless it is solid, as corona is on the trough of a sine."""
     inked = canvas.ink >= RINGING
-    return bool(np.count_nonzero(inked & ~canvas.smudged) + np.count_nonzero(inked) / 20 < EMPTY * inked.size)
+    lacking = EMPTY * inked.size - np.count_nonzero(inked & ~canvas.smudged) - np.count_nonzero(inked) / 20
+    return bool(lacking > 0 and np.count_nonzero(inner_of(inked)[2:-2, 2:-2]) < lacking)
 
 
 def _rub_out_furniture(canvas: Canvas, is_plot: bool) -> tuple[str, ...]:
@@ -86,8 +91,9 @@ def _rub_out_furniture(canvas: Canvas, is_plot: bool) -> tuple[str, ...]:
     if is_page(canvas, least_lines=6 if is_plot else 2):  # a plot may hold a legend and little else
         canvas.ink[:] = 0
         return ("writing",)
+    found = {"axes": is_plot, "shading": is_plot and rub_out_shading(canvas)}
     rows, columns = find_rules(canvas.ink, canvas.chroma), find_rules(canvas.ink.T.copy(), canvas.chroma.T)
-    found = {"axes": is_plot, "grid": bool(len(rows) + len(columns) if is_plot else len(rows) * len(columns))}
+    found["grid"] = bool(len(rows) + len(columns) if is_plot else len(rows) * len(columns))
     if found["grid"]:
         rub_out_rules(canvas, rows, canvas.ink, (canvas.width, 1))
         rub_out_rules(canvas, columns, canvas.ink.T, (1, canvas.width))
@@ -102,4 +108,6 @@ def _rub_out_furniture(canvas: Canvas, is_plot: bool) -> tuple[str, ...]:
     if "sine" in found and not is_plot:
         rub_out_margins(canvas)
     found["writing"] = any(found.values()) and rub_out_writing(canvas)
+    if is_plot and "sine" not in found and is_trace(canvas):
+        canvas.ink[:], found["sine"] = 0, True
     return tuple(name for name in found if found[name])

@@ -17,7 +17,7 @@ def before_bar(shades: Frame, edges: list[int]) -> int:
     outer, ground = shades[:, first:].astype(np.int16), np.bincount(shades[::4, ::8].ravel(), minlength=1).argmax()
     changes = counts(outer[1:] != outer[:-1], 0)
     graded = (changes > 4) & (counts(np.abs(outer - np.int16(ground)) > 2, 0) > 0.6 * height)
-    if not graded.any():
+    if not 0 < graded.mean() < 0.9:  # or the plot has a gradient for its ground
         return width
     graded[1:] &= counts(np.abs(outer[:, 1:] - outer[:, :-1]) <= 2, 0) > 0.9 * height
     plain = np.append(~graded & (counts(np.abs(outer[1:] - outer[:-1]) <= 2, 0) > 0.75 * height), True)

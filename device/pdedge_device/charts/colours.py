@@ -32,7 +32,7 @@ def density(canvas: Canvas) -> Frame | None:
         return None
     red, green, blue = (canvas.colours.take(pixels, axis=1) >> 3).astype(np.uint16)
     hues = _hue_table().take(red << 10 | green << 5 | blue)
-    inner = _inner(inked)
+    inner = inner_of(inked)
     on_fringe, inside = np.bincount(hues + inner.take(pixels) * np.uint8(HUES), minlength=2 * HUES).reshape(2, HUES)
     if not (order := _order((on_fringe + inside).tolist(), on_fringe.tolist())):
         return None
@@ -45,13 +45,13 @@ def density(canvas: Canvas) -> Frame | None:
 
 def with_tails(ink: Frame) -> Frame:
     """Of a map in one hue, most of which is faint beside its peak: the square root, so that the tails count."""
-    inside, peak = ink[_inner(ink > 0)], max(int(ink.max()), 1)
+    inside, peak = ink[inner_of(ink > 0)], max(int(ink.max()), 1)
     if len(inside) < ink.size / 100 or 2 * np.count_nonzero(inside < peak // 3) < len(inside):
         return ink.copy()
     return (255 * np.sqrt(np.arange(peak + 1) / peak)).astype(np.uint8).take(ink)
 
 
-def _inner(inked: Mask) -> Mask:
+def inner_of(inked: Mask) -> Mask:
     inner = inked.copy()
     inner[2:-2] &= inked[:-4] & inked[4:]
     inner[:, 2:-2] &= inked[:, :-4] & inked[:, 4:]

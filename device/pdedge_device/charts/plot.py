@@ -12,6 +12,7 @@ from pdedge_device.charts.sheet import Box, Sheet
 GROUND = 0.04  # of the picture, from which a shade is a background
 SLACK = 0.04  # of the picture's side, by which ticks and crossings move the end of a line
 NESTED = 0.2  # of a panel's area, under which a box inside it is a legend
+BAND = 0.7  # of the picture's height, at most
 GRID = 6  # upright edges that begin and end together, which only a plot has
 
 
@@ -24,6 +25,8 @@ def find_plot(sheet: Sheet) -> Box | None:
     upright = find_edges(np.ascontiguousarray(columns.T), grounds, height) if level else []
     slack = SLACK * width, SLACK * height
     box = _innermost(level, upright, *slack) or _ruled(level, sheet.box)
+    if box and _is_band(box, sheet.box, upright):
+        box = None
     left, top, right, bottom = _snapped(box, level, upright, *slack) if box else sheet.box
     shades = columns[top * ALONG // height : bottom * ALONG // height, left:right]
     right, left = (
@@ -40,8 +43,7 @@ def _innermost(level: list[Edge], upright: list[Edge], across: float, down: floa
         Box(left, top, right, bottom)
         for (left, right), rows in rows_by_ends.items()
         for (top, bottom), columns in columns_by_ends.items()
-        if any(left - across < x < right + across for x in columns)
-        and any(top - down < y < bottom + down for y in rows)
+        if _bound(columns, left, right, across) and _bound(rows, top, bottom, down)
     }
 
     def holds(outer: Box, inner: Box) -> bool:
@@ -60,6 +62,18 @@ def _innermost(level: list[Edge], upright: list[Edge], across: float, down: floa
 
     largest_first = sorted(boxes, key=lambda box: (-box.area, box))
     return reduce(lambda outer, box: box if holds(outer, box) else outer, largest_first) if boxes else None
+
+
+def _bound(places: list[int], start: int, end: int, slack: float) -> bool:
+    """Whether edges are an axis at either end, or a grid between. One or two elsewhere are the pattern's own."""
+    inside = [place for place in places if start - slack < place < end + slack]
+    return len(inside) > 2 or any(min(place - start, end - place) < 3 * slack for place in inside)
+
+
+def _is_band(box: Box, whole: Box, upright: list[Edge]) -> bool:
+    """A floor of noise has straight edges too. It is low, leaves no room for labels beside it, and has no grid."""
+    lines = sum(abs(start - box.top) + abs(end - box.bottom) < 2 * SLACK * whole.bottom for _, start, end in upright)
+    return box.size[0] > (1 - SLACK) * whole.right and box.size[1] < BAND * whole.bottom and lines < GRID
 
 
 def _by_ends(edges: list[Edge]) -> dict[tuple[int, int], list[int]]:

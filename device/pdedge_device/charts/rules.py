@@ -1,14 +1,17 @@
 """Rubs out straight lines: the grid, the axes and their ticks."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from pdedge_device.charts.sheet import GREY, Canvas, Indices, Mask, counts
+from pdedge_device.charts.sheet import GREY, Canvas, Indices, Mask, counts, stretches
 from pdedge_device.runtime.images import Frame
 
 REACH = 2  # pixels from a line to its sides
 SEGMENTS = 8
 DOTTED = 0.12  # of a line's length that is ink, at least
 RIM = 0.025  # of the plot's shorter side, which holds the axes and the ticks that point inwards
+CLIPPED = 0.04, 0.6  # of the plot's width: the least and the most that pulses at full scale span
 
 
 def find_rules(ink: Frame, chroma: Frame) -> Indices:
@@ -45,9 +48,21 @@ def rub_out_rules(canvas: Canvas, rows: Indices, ink: Frame, strides: tuple[int,
 
 
 def rub_out_rim(canvas: Canvas) -> None:
-    """Grey ink at the edge stays only if the pattern reaches it from further in."""
+    """Grey ink at the edge stays only if the pattern reaches it from further in, or is a row of clipped pulses."""
     depth = max(2, round(RIM * min(canvas.ink.shape)))
+    clipped = [(part, canvas.ink[part].copy()) for part in _clipped(canvas.ink, depth)]
     for ink, chroma in (canvas.ink, canvas.chroma), (canvas.ink.T, canvas.chroma.T):
         for rim, inner in (slice(None, depth), depth), (slice(-depth, None), -depth - 1):
             ink[rim] *= (chroma[rim] >= GREY) | (ink[inner] > 0)
     canvas.smudged[:depth] = canvas.smudged[:, :depth] = canvas.smudged[:, -depth:] = True
+    for part, pulses in clipped:
+        canvas.ink[part], canvas.smudged[part] = pulses, False
+
+
+def _clipped(ink: Frame, depth: int) -> Iterator[tuple[slice, slice]]:
+    """The stretches of the top and the bottom rim whose ink is longer than a tick, and shorter than an axis."""
+    width = ink.shape[1]
+    for rim in slice(None, depth), slice(-depth, None):
+        inked = ink[rim].max(axis=0) >= 2 * GREY
+        if np.count_nonzero(inked) < CLIPPED[1] * width:
+            yield from ((rim, slice(*ends)) for ends in stretches(inked) if ends[1] - ends[0] > CLIPPED[0] * width)

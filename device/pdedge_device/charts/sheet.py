@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from pdedge_device.runtime.images import Frame, backdrop_of, contrast_against, planes_of
 
@@ -105,6 +105,17 @@ class Canvas:
         left, right = (self.box.left + x * self.box.size[0] // self.width for x in (part.left, part.right))
         top, bottom = (self.box.top + y * self.box.size[1] // self.height for y in (part.top, part.bottom))
         return Box(left, top, right, bottom)
+
+
+def undithered(image: Image.Image) -> Image.Image:
+    """Blurred if it was dithered to the 216 web colours, which breaks a faint line into stray dots."""
+    if image.mode != "P" or "transparency" in image.info:
+        return image
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    used = palette[np.array(image.histogram()[: len(palette)]) > 0]
+    if (used % 51).any() or np.count_nonzero(np.ptp(used, axis=1) == 0) < 4:  # smoothed type has several greys
+        return image
+    return image.convert("RGB").filter(ImageFilter.BoxBlur(1))
 
 
 def _is_grainy(ink: Frame) -> bool:

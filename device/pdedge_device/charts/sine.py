@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pdedge_device.charts.sheet import Canvas, Indices, runs
+from pdedge_device.charts.sheet import Canvas, Indices, counts, runs
 
 Real = NDArray[np.floating]
 
@@ -81,6 +81,21 @@ def rub_out_sine(canvas: Canvas, expected: bool) -> bool:
     thickness = np.sort(lengths[on_it] / np.hypot(1, slopes))[seen * 2 // 3]
     _rub_out(canvas, wave, thickness)
     return True
+
+
+def is_trace(canvas: Canvas) -> bool:
+    """Whether all the ink is one thin, smooth line that rises and falls: a voltage that is no clean cycle of a sine."""
+    height, width = canvas.ink.shape
+    ink = canvas.ink[:, ((_ACROSS + 0.5) * width).astype(np.intp)]
+    inked = ink > ink.max() // 4
+    seen = inked.any(axis=0)
+    tops, bottoms = inked.argmax(axis=0)[seen], height - inked[::-1].argmax(axis=0)[seen]
+    thin = bottoms - tops <= THICKEST * height
+    if np.count_nonzero(thin) < COLUMNS / 2 or counts(inked, 0)[seen][thin].sum() < 0.8 * np.count_nonzero(inked):
+        return False
+    rows = (tops + bottoms)[thin] / 2
+    slopes = np.diff(rows) / np.diff(np.flatnonzero(seen)[thin])
+    return bool(np.median(np.abs(slopes)) > max(FLATTEST * height / COLUMNS, 2 * np.median(np.abs(np.diff(slopes)))))
 
 
 def _guess(column: Indices, rows: Real, tints: Indices, height: int) -> Wave | None:

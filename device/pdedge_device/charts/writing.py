@@ -13,30 +13,52 @@ LEAST_INK = 12  # pixels of the canvas
 MOST_BLOCKS = 6  # that are read closely
 HANDLE = 4  # heights of a line, before it, in which a legend shows its marker
 MARGIN = 0.08  # of a side
+SPARSE = 0.01  # of a plot, which a few notes cover at most
 PAGE = 0.7  # of the ink that is in lines of writing
 
 
 def is_page(canvas: Canvas, least_lines: int) -> bool:
-    """Whether the picture is lines of writing and little else."""
-    inked = canvas.ink >= INKED
-    amounts = counts(inked, 1)
-    low = [
-        band for band in stretches(amounts > amounts.max() // 16) if 1 < band[1] - band[0] <= TALLEST * canvas.height
-    ]
+    """Whether the picture is lines of writing and little else. The lines of two columns need not align."""
+    inked, width = canvas.ink >= INKED, canvas.width
+    if _is_column(canvas, inked, 0, width, least_lines):
+        return True
+    columns = [ends for ends in stretches(inked.any(axis=0), gap=width // 50) if ends[1] - ends[0] > width / 8]
+    return len(columns) > 1 and all(_is_column(canvas, inked, *ends, least_lines) for ends in columns)
+
+
+def _is_column(canvas: Canvas, inked: Mask, left: int, right: int, least_lines: int) -> bool:
+    amounts = counts(inked[:, left:right], 1)
+    thinnest = 1 if 2 * canvas.step > SMALLEST_TYPE else 2
+    bands = stretches(amounts > amounts.max() // 16)
+    low = [band for band in bands if thinnest <= band[1] - band[0] <= TALLEST * canvas.height]
+    if len(low) <= 2 and least_lines <= 2 and _is_spaced(inked[:, left:right]):
+        least_lines = 1
     if len(low) < least_lines or sum(int(amounts[top:bottom].sum()) for top, bottom in low) < PAGE * amounts.sum():
         return False
     low.sort(key=lambda band: -int(amounts[band[0] : band[1]].sum()))
-    lines = (_type_height(canvas, Box(0, top, canvas.width, bottom)) > 0 for top, bottom in low[:6])
+    lines = (_type_height(canvas, Box(left, top, right, bottom)) > 0 for top, bottom in low[:6])
     return all(any(lines) for _ in range(min(least_lines, 3)))  # each turn reads on to the next line of writing
 
 
+def _is_spaced(inked: Mask) -> bool:
+    """As letters and words are. By its shape alone, one flat cluster may pass for a line of writing."""
+    widths = [end - start for start, end in stretches(inked.any(axis=0))]
+    return sum(widths) > 4 * max(widths, default=0)
+
+
 def rub_out_writing(canvas: Canvas) -> bool:
-    """Whether there were legends or notes. Coloured ones are sought only at the top of an otherwise empty plot."""
-    found = _rub_out(canvas, (canvas.ink >= INKED) & (canvas.chroma <= canvas.ink >> 2))
-    inked = canvas.ink >= INKED
-    if 10 * np.count_nonzero(inked[canvas.height // 4 :]) >= np.count_nonzero(inked):
-        return found
-    return _rub_out(canvas, inked & (canvas.chroma > canvas.ink >> 2)) or found
+    """Whether there were legends or notes. Coloured ones resemble pulses, so they count only in an empty plot."""
+    grey = canvas.chroma <= canvas.ink >> 2
+    found = _rub_out(canvas, _notes(canvas, (canvas.ink >= INKED) & grey))
+    inked, quarter = canvas.ink >= INKED, canvas.height // 4
+    amount, at_the_top = np.count_nonzero(inked), np.count_nonzero(inked[:quarter])
+    if 10 * at_the_top > 9 * amount:
+        return _rub_out(canvas, _notes(canvas, inked & ~grey)) or found
+    if 5 * at_the_top > amount and amount < SPARSE * inked.size:  # a readout at the top, and labels further down
+        notes = _notes(canvas, inked & ~grey)
+        if 10 * sum(np.count_nonzero(inked[_around(*note)]) for note in notes.items()) > 9 * amount:
+            return _rub_out(canvas, notes)
+    return found
 
 
 def rub_out_margins(canvas: Canvas) -> None:
@@ -48,19 +70,25 @@ def rub_out_margins(canvas: Canvas) -> None:
     canvas.ink[: bare.max(initial=0)] = 0
 
 
-def _rub_out(canvas: Canvas, inked: Mask) -> bool:
+def _notes(canvas: Canvas, inked: Mask) -> dict[Box, float]:
+    """The blocks that hold writing, each with the height of its type."""
     if np.count_nonzero(inked) < LEAST_INK:
-        return False
-    found = False
+        return {}
+    notes = {}
     blocks = sorted(_blocks(inked, Box(0, 0, canvas.width, canvas.height)), key=lambda block: -block.area)
     for block in blocks[:MOST_BLOCKS]:
-        part = slice(block.top, block.bottom), slice(block.left, block.right)
+        part = _around(block, 0)
         apart = 3 * np.count_nonzero(inked[part]) > np.count_nonzero(canvas.ink[part] >= INKED)
         if apart and (height := _type_height(canvas, block)):
-            canvas.ink[_around(block, height)] = 0
-            canvas.smudged[_around(block, 3 * height)] = True
-            found = True
-    return found
+            notes[block] = height
+    return notes
+
+
+def _rub_out(canvas: Canvas, notes: dict[Box, float]) -> bool:
+    for block, height in notes.items():
+        canvas.ink[_around(block, height)] = 0
+        canvas.smudged[_around(block, 3 * height)] = True
+    return bool(notes)
 
 
 def _around(block: Box, height: float) -> tuple[slice, slice]:

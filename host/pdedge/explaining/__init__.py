@@ -31,7 +31,7 @@ class Explanation:
     drawn: int = 0  # which of them is shown
     picture: Image.Image | None = None  # that the frame was made from
     box: tuple[int, int, int, int] | None = None  # the part of it that was kept, as --crop takes it; None for all
-    removed: tuple[str, ...] = ()  # from that part: axes, grid, sine or writing
+    removed: tuple[str, ...] = ()  # from that part: axes, shading, grid, sine or writing
 
     @property
     def likeliest(self) -> str:

@@ -10,10 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy.stats import spearmanr
 
 import pdedge
+from pdedge.simulating.field import simulate_list
 from pdedge_device.charts import as_png, keep, read_picture
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings
+from pdedge_device.pulses.density import draw
 from pdedge_device.pulses.pattern import Plot, Pulses
 from pdedge_device.runtime.images import to_frame
+from tests.device.test_charts import instrument
 from tests.host.charts.screenshots import faults, pattern, screenshot
 from tests.host.training.micro_cnn.outsiders import FONTS, PROSE
 
@@ -53,6 +56,41 @@ def test_a_page_of_text_is_blank(font, size, paper, ink):
     lines = "\n".join(textwrap.wrap(" ".join(PROSE), 1200 // size))
     ImageDraw.Draw(page).text((40, 40), lines, ink, ImageFont.truetype(FONTS[font], size))
     assert not keep(page, NEW_FRAMES).frame.any()
+
+
+@pytest.mark.parametrize(
+    ("paper", "size", "lines", "corners"),
+    [((640, 480), 16, 15, [(30, 30), (340, 40)]), ((1240, 1754), 12, 40, [(70, 100)]), ((570, 440), 24, 1, [(30, 90)])],
+    ids=["two columns", "small type", "one line"],
+)
+def test_other_layouts_of_text_are_blank(paper, size, lines, corners):
+    page, letters = Image.new("RGB", paper, "white"), int(1.3 * paper[0] / size / len(corners))
+    text = "\n".join(textwrap.wrap(" ".join(filter(str.isalpha, PROSE * 3)).upper(), letters)[:lines])
+    for corner in corners:
+        ImageDraw.Draw(page).text(corner, text, "black", ImageFont.truetype(FONTS[0], size), spacing=5)
+    assert not keep(page, NEW_FRAMES).frame.any()
+
+
+def test_coloured_notes_leave_a_chart_empty():
+    image, font = instrument(), ImageFont.truetype(FONTS[0], 16)
+    ImageDraw.Draw(image).text((670, 55), "CH1 50.0 Hz", "blue", font)
+    ImageDraw.Draw(image).text((80, 360), "Threshold", "red", font)
+    assert not keep(image, NEW_FRAMES).frame.any()
+
+
+def test_one_flat_cluster_is_no_line_of_writing():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        count = int(np.exp(rng.uniform(4, 7)))
+        pulses = Pulses(rng.normal(270, rng.uniform(5, 30), count), rng.normal(0.5, rng.uniform(0.003, 0.04), count))
+        frame = Plot(dot_radius=int(rng.integers(1, 5)), full_scale=1.0).draw(pulses)
+        assert keep(Image.fromarray(frame), NEW_FRAMES).frame.any()
+
+
+def test_a_floor_of_noise_is_seldom_taken_for_axes():
+    rng = np.random.default_rng(0)
+    frames = (draw(simulate_list(label, rng), "density") for label in ("noise", "internal", "surface") * 30)
+    assert sum(bool(keep(Image.fromarray(frame), NEW_FRAMES).box) for frame in frames) <= 2
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -109,6 +147,8 @@ def test_real_screenshots_keep_their_dots_and_nothing_else(real_data):
         assert frame.any() or dots.mean() < 0.001, file
         pixels[dots] = 0
         assert not keep(pixels, NEW_FRAMES).frame.any(), file
+        on_white = Image.alpha_composite(Image.new("RGBA", dots.shape[::-1], "white"), Image.fromarray(pixels))
+        assert not keep(on_white.convert("RGB").convert("P"), NEW_FRAMES).frame.any(), file  # dithered
 
 
 def test_real_patterns_have_no_furniture(real_data):
