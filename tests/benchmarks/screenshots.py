@@ -1,6 +1,6 @@
 """Is a chart's furniture taken out, and how fast? python -m tests.benchmarks.screenshots DATA
 
-DATA is the folder of real measurements. The drawn charts are of seeds that steered no choice.
+DATA is the folder of real measurements.
 """
 
 import io

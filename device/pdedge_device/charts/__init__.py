@@ -83,7 +83,7 @@ def _is_empty(canvas: Canvas) -> bool:
     """Ink beside what was rubbed out counts for little, unless it is solid, as corona is on the trough of a sine."""
     inked = canvas.ink >= RINGING
     lacking = EMPTY * inked.size - np.count_nonzero(inked & ~canvas.smudged) - np.count_nonzero(inked) / 20
-    return bool(lacking > 0 and np.count_nonzero(inner_of(inked)[2:-2, 2:-2]) < lacking)
+    return bool(lacking > 0 and 3 * np.count_nonzero(inner_of(inked)[2:-2, 2:-2]) < lacking)
 
 
 def _rub_out_furniture(canvas: Canvas, is_plot: bool) -> tuple[str, ...]:
