@@ -195,6 +195,15 @@ def test_under_each_fault_only_sound_frames_are_classified(rig, preset):
 
 
 @in_ci
+@pytest.mark.parametrize("slip", [-1, 1])
+def test_one_sample_lost_or_doubled_in_the_payload_leaves_no_report(rig, slip):
+    def spoil(signal):
+        return np.concatenate([signal[:-1000], np.roll(signal[-1000:], slip)])
+
+    assert rig("sim").both([small("corona")] * 2, spoil) == [(None, None)] * 2
+
+
+@in_ci
 def test_a_model_is_loaded_again_after_the_bitstream(rig):
     opened = rig()
     before = opened.both([small("corona")])[0][0]

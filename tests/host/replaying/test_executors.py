@@ -78,7 +78,7 @@ def test_a_model_that_does_not_fit_runs_on_the_cpu(tmp_path):
 
 
 @on_rtl
-@pytest.mark.parametrize("preset", ["stuck-bit", "dropped-samples", "open-cable"])
+@pytest.mark.parametrize("preset", ["stuck-bit", "swapped-bits", "open-cable"])
 def test_a_damaged_frame_gets_its_reason_and_no_label(preset):
     result = pdedge.replay(CORONA, board=f"rtl:{preset}")
     assert (result["damaged"], result["labels"], result["fabric_us"]) == (1, {}, None) and result["losses"]
