@@ -36,7 +36,9 @@ def pack(value: Any) -> bytes:
     text = json.dumps(value, default=attach).encode()
     if (size := len(text) + len(attachments)) > LARGEST_MESSAGE:
         raise InputError(f"expected a message of at most {LARGEST_MESSAGE:,} bytes, found {size:,}: send less at once")
-    deflated = zlib.compress(attachments, 1)  # a raw frame takes 22 s on a serial console, and is mostly background
+    # A raw frame takes 22 s on a serial console, and is mostly background. Small pieces, such as those of a release,
+    # are left to that link's own compressor, which remembers the ones before.
+    deflated = zlib.compress(attachments, 1 if len(attachments) > 2**16 else 0)
     sizes = _SIZES.pack(VERSION, len(text), len(deflated))
     return b"".join((MAGIC, sizes, _checksum(sizes), text, deflated, _checksum(text, deflated)))
 

@@ -53,7 +53,8 @@ def _on(board: str, flashed: Flashed) -> Flashed:
 
 def _transfer(installer: Installer, package: Package) -> int:
     """Sends what the board lacks, from where it last stopped. The board drops a file whose hash is wrong."""
-    contents = {FileDigest.of(content).sha256: content for content in package.files.values()}
+    # In the order of their names, files of a kind follow each other, and compress better.
+    contents = {FileDigest.of(content).sha256: content for _, content in sorted(package.files.items())}
     sent = 0
     for _ in range(_ROUNDS):
         arrived = installer.offer(package.release)
@@ -61,7 +62,7 @@ def _transfer(installer: Installer, package: Package) -> int:
             return sent
         if not arrived.keys() <= contents.keys():
             raise BoardError("a file to be kept is damaged on the board: name the --model, --profile and --overlay")
-        rest = {sha256: contents[sha256][start:] for sha256, start in sorted(arrived.items())}
+        rest = {sha256: content[arrived[sha256] :] for sha256, content in contents.items() if sha256 in arrived}
         with counter("Sending", sum(map(len, rest.values())), "B") as advance:
             for pieces in _batches(rest):
                 installer.receive(pieces)

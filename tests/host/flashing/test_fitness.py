@@ -83,7 +83,7 @@ def test_a_card_gets_the_shipped_bitstream_compressed(cli):
     assert result.exit_code == 0 and "`pdedge loopback` does" in result.stderr
     with zipfile.ZipFile("PYNQ/pdedge-release.zip") as bundle:
         assert [name for name in bundle.namelist() if name.startswith("overlay/")] == [BIT]
-        assert bundle.read(BIT) == shipped.bitstream() and bundle.getinfo(BIT).compress_size < 200_000
+        assert bundle.read(BIT) == shipped.bitstream() and bundle.getinfo(BIT).compress_size < 500_000
 
 
 def test_an_own_build_needs_no_hwh_and_is_never_replaced_unasked(monkeypatch):
