@@ -11,8 +11,15 @@ from pdedge_device.records import JsonObject
 UNKNOWN = "unknown"
 UNFAMILIAR = "unlike the training data"  # the reason of the guard whose score is the log odds of that
 MOST_WINDOW_SAMPLES = 2**23
-_NO_DISCHARGE = r"no[nt]?[\W_]?(pd|discharge|fault|defect)|noise|background|normal|healthy|none"
-_QUIET = re.compile(rf"[\d\W_]*({_NO_DISCHARGE}|ok|good|clean|quiet|baseline)[\d\W_]*", re.IGNORECASE)
+_NO_DISCHARGE = (
+    r"no[nt]?[\W_]?(pd|(partial[\W_]?)?discharge|fault|defect)s?"
+    "|noise|background|normal|healthy|none|ok|good|clean|quiet|baseline"
+)
+_NEUTRAL = (  # may stand beside those words, for it names no defect
+    r"[\d\W_]|and|or|with|only|pure|white|gaussian|random|ambient|external|electrical|lab|site|floor|interference"
+    "|operation|condition|state|cable|insulation|data|(signal|pulse|sample|record|image|pattern)s?|class"
+)
+_QUIET = re.compile(f"({_NEUTRAL})*({_NO_DISCHARGE})({_NEUTRAL}|{_NO_DISCHARGE})*", re.IGNORECASE)
 
 Kind = Literal["image", "waveform"]
 Origin = Literal["simulated", "user"]
@@ -151,5 +158,5 @@ class Manifest:
 
 
 def is_quiet(name: str) -> bool:
-    """Whether a class means no discharge. Its whole name must say so: "corona with noise" is a discharge."""
+    """Whether a class means no discharge: "background noise" does, but "corona with noise" does not."""
     return bool(_QUIET.fullmatch(name))

@@ -161,10 +161,22 @@ def test_images_are_not_for_decpd(cli, clean_set, tmp_path):
     assert "found images" in cli("train", "decpd", clean_set, "-o", tmp_path / "m.pdm").stderr
 
 
-@pytest.mark.parametrize("name", ["no_pd", "Non-PD", "NoPD", "noise", "1 background", "no discharge", "OK"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("no_pd", "Non-PD", "NoPD", "noise", "1 background", "no discharge", "OK", "no partial discharges"),
+        *("background noise", "BackgroundNoise", "white_noise_2", "noise only", "normal operation", "non-PD pulses"),
+        *("healthy (no PD)", "noise and interference"),
+    ],
+)
 def test_a_class_without_discharge_is_known_by_its_name(name):
     assert is_quiet(name)
-    assert not any(map(is_quiet, ["corona", "abnormal", "pd", "nozzle", f"corona with {name}"]))
+    assert not any(map(is_quiet, [f"corona with {name}", f"{name} + SCD", f"not {name}"]))
+
+
+@pytest.mark.parametrize("name", ["corona", "abnormal", "pd", "nozzle", "no noise", "NOK", "external", "cable 2", "3"])
+def test_any_other_class_is_a_discharge(name):
+    assert not is_quiet(name)
 
 
 @pytest.mark.parametrize(("blanks", "rejected"), [(1, True), (15, False)])
