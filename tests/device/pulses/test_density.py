@@ -8,7 +8,7 @@ from pdedge_device.runtime.images import to_frame
 
 def cluster(count, phase, size, seed=0):
     rng = np.random.default_rng(seed)
-    return Pulses(rng.normal(phase, 8, count), rng.normal(size, size / 10, count))
+    return Pulses(rng.normal(phase, 8, count), rng.normal(size, abs(size) / 10, count))
 
 
 def floor(count, level, deviation):
@@ -84,3 +84,20 @@ def test_nothing_to_draw_gives_a_blank_frame(nothing):
 def test_a_model_of_dots_keeps_them():
     pulses = cluster(100, 90, 1)
     assert np.array_equal(draw(pulses, "dots"), Plot().draw(pulses))
+
+
+def test_five_huge_strays_do_not_flatten_a_short_list():
+    strays = Pulses(np.arange(0, 360, 72.0), np.geomspace(100, 1e5, 5))
+    assert brightest(mapped(cluster(300, 100, 1), strays), 100)[0] > 0.5
+
+
+@pytest.mark.parametrize("offset", [128, -70])
+def test_pulses_that_swing_under_an_offset_floor_are_drawn_above_it(offset):
+    """Raw codes with negative pulses, and decibels under a milliwatt that do not say so."""
+    frame = mapped(floor(20_000, offset, 1), cluster(500, 270, offset * 0.4))
+    assert brightest(frame, 90)[0] < 0.25 and brightest(frame[:220], 270)[1] > 50
+
+
+def test_the_zeros_of_a_gate_are_no_cluster():
+    gated = Pulses(np.linspace(100, 110, 500), np.zeros(500))
+    assert not mapped(floor(20_000, 128, 1), gated)[:50, 150:180].any()
