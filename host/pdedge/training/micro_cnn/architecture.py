@@ -40,6 +40,14 @@ def _range(levels: Tensor) -> Tensor:
     return (levels - levels.amin((2, 3), keepdim=True)).amax((2, 3), keepdim=True).flatten(1)
 
 
+def input_checks(least_contrast: float) -> tuple[InputCheck, ...]:
+    """The contrast is in grey levels of the network's input."""
+    return (
+        InputCheck("saturated", lambda levels: levels.amin((2, 3), keepdim=True).flatten(1), 200.0),
+        InputCheck("blank or saturated: no contrast", lambda levels: -_range(levels), -least_contrast),
+    )
+
+
 class MicroCNNTraining(Architecture[Pattern]):
     kind = "image"
     presets = MappingProxyType(
@@ -56,10 +64,7 @@ class MicroCNNTraining(Architecture[Pattern]):
     layers: Callable[[int], nn.Module] = MicroCNN
     varied = True  # the default preset also shows moved and turned views
     threads = 1  # a second one gains little on so small a network, and on a busy machine it loses much
-    input_checks = (
-        InputCheck("saturated", lambda levels: levels.amin((2, 3), keepdim=True).flatten(1), 200.0),
-        InputCheck("blank or saturated: no contrast", lambda levels: -_range(levels), -2.0),
-    )
+    input_checks = input_checks(least_contrast=2.0)
 
     @staticmethod
     def read(path: Path, reading: ReadOptions, image: ImageSettings) -> tuple[Pattern, NDArray[Any]]:

@@ -23,7 +23,7 @@ from pdedge.training.architecture import FitChoices
 from pdedge.training.fitting import Examples, Recipe, fit
 from pdedge.training.learning import Fitted, torch_threads
 from pdedge.training.micro_cnn import views
-from pdedge.training.micro_cnn.architecture import MicroCNNTraining, shrunk
+from pdedge.training.micro_cnn.architecture import MicroCNNTraining, input_checks, shrunk
 from pdedge.training.micro_cnn.outliers import outliers
 from pdedge.training.novelty import Guarded, with_familiarity, with_outliers
 from pdedge.training.packaging import package, self_tested
@@ -40,6 +40,7 @@ RECIPE = Recipe(22, batch_size=128, learning_rate=3e-3, weight_decay=0.05, muon=
 HELD_OUT = 0.025  # as many again, for validation and for the test
 OUTLIERS = 12_000
 LABEL_SMOOTHING = 0.03
+LEAST_CONTRAST = 8.0  # the hum of an unplugged input reaches 6 grey levels, and may pass for bands of pulses
 MOVED = 0.25  # the share of pictures that are rotated, shifted and zoomed
 AS_BYTES = 0.2  # the share of pictures that come as rows of bytes, whose colours are not read
 ANY_PHASE = 0.1  # the share of a batch that is rolled to any phase
@@ -92,7 +93,7 @@ def _fitted(training: Examples, validation: Examples, strange: Tensor) -> Fitted
     count = sum(weights.numel() for weights in network.parameters())
     record = TrainingRecord(preset="default", seed=SEED, recipe=to_json(RECIPE), epochs=len(losses), parameters=count)
     manifest = Manifest("micro-cnn", field.CLASSES, "simulated", training=record, image=NEW_FRAMES)
-    guarded = Guarded(network, architecture.input_checks, knows_outliers=True)
+    guarded = Guarded(network, input_checks(LEAST_CONTRAST), knows_outliers=True)
     return Fitted(architecture, guarded, manifest, training, validation, loss, None)
 
 

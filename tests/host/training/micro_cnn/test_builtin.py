@@ -98,4 +98,5 @@ def test_the_recipe_gives_a_model_like_the_built_in_one(model, monkeypatch):
         monkeypatch.setattr(builtin, name, value)
     made = self_tested(builtin.build()).manifest
     assert (made.classes, made.image) == (model.manifest.classes, model.manifest.image) == (field.CLASSES, NEW_FRAMES)
+    assert made.guards[:2] == model.manifest.guards[:2]  # the last one's limit is fitted
     assert made.training.keys() == model.manifest.training.keys()

@@ -9,7 +9,7 @@ from pdedge.simulating.prpd import PAPER_COUNTS, simulate_image
 from pdedge.training.disturbances import DISTURBANCES
 from pdedge_device.runtime.images import to_frame
 from tests.benchmarks.few_images import REAL, copy_part, earlier_of, later_of
-from tests.host.training.micro_cnn.outsiders import KINDS
+from tests.host.training.micro_cnn.outsiders import KINDS, unplugged
 
 
 def rejected_share(model, count):
@@ -56,6 +56,11 @@ def test_a_dot_moves_as_stated(name, place):
 
 def test_the_built_in_model_rejects_outsiders():
     assert rejected_share(pdedge.load("micro-cnn"), 5) >= 0.9
+
+
+def test_an_unplugged_input_is_unknown_to_the_built_in_model():
+    model, rng = pdedge.load("micro-cnn"), np.random.default_rng(2027)
+    assert {model.classify(unplugged(rng)).label for _ in range(40)} == {"unknown"}
 
 
 def test_the_built_in_model_withstands_disturbances():
