@@ -33,10 +33,9 @@ def with_manifest(path, **changes):
 def test_saving_what_was_opened_loses_nothing(tmp_path):
     ModelFile.open(BUILT_IN).save(tmp_path / "copy.pdm")
     with zipfile.ZipFile(BUILT_IN) as original, zipfile.ZipFile(tmp_path / "copy.pdm") as copy:
-        manifest, *others = original.namelist()
-        assert copy.namelist() == [manifest, *others]
-        assert json.loads(copy.read(manifest)).items() >= json.loads(original.read(manifest)).items()
-        assert all(copy.read(name) == original.read(name) for name in others)
+        assert [(member.filename, member.CRC) for member in copy.infolist()] == [
+            (member.filename, member.CRC) for member in original.infolist()
+        ]
 
 
 @pytest.mark.parametrize(

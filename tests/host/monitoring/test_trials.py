@@ -1,11 +1,13 @@
 """What the monitor must show, with the built-in models. Every second of these signals is drawn anew."""
 
+import io
 import itertools
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pdedge
 from pdedge.monitoring import scene
@@ -13,6 +15,7 @@ from pdedge_device.converter.profile import Profile
 from pdedge_device.monitor import store
 from pdedge_device.monitor.settings import MonitorSettings
 from pdedge_device.monitor.watch import watch
+from pdedge_device.pulses.pattern import FAINTEST
 from pdedge_device.simulator.sensor import RecordedSensor
 from pdedge_device.system.clock import VirtualClock
 
@@ -79,6 +82,14 @@ def test_noise_and_interference_raise_no_alarm(model, seconds, tmp_path):
     assert len(statuses) == seconds and min(status.second.coverage for status in statuses) == 1
     assert any(status.second.label for status in statuses), "the interference must be strong enough to reach the model"
     assert events == []
+
+
+@pytest.mark.parametrize(("model", "dots"), [(THREE_CLASSES, True), ("micro-cnn", False)], ids=["stored", "built-in"])
+def test_pulses_are_drawn_as_the_model_knows_them(model, dots, tmp_path):
+    """A dot is never fainter than `FAINTEST`, and a map of density fades to nothing."""
+    [alarm] = defect_in_mid_run(model, "corona", 0, 14, tmp_path)
+    frame = np.asarray(Image.open(io.BytesIO(store.capture(tmp_path, alarm.id))))
+    assert (alarm.label, frame[frame > 0].min() >= FAINTEST) == ("corona", dots)
 
 
 def test_switching_that_never_stops_is_noise_to_the_built_in_model_of_patterns(tmp_path):
