@@ -23,6 +23,8 @@ def find_plot(sheet: Sheet) -> Box | None:
     grounds = (shares > GROUND * shares.sum()).repeat(4)
     level = find_edges(rows, grounds, width)
     upright = find_edges(np.ascontiguousarray(columns.T), grounds, height) if level else []
+    if _sides_reached(upright, width, height) + _sides_reached(level, height, width) >= 3:
+        return Box(1, 1, width - 1, height - 1)  # a grid that runs out of the picture leaves no margin to cut
     slack = SLACK * width, SLACK * height
     box = _innermost(level, upright, *slack) or _ruled(level, sheet.box)
     if box and _is_band(box, sheet.box, upright):
@@ -34,6 +36,17 @@ def find_plot(sheet: Sheet) -> Box | None:
         right - before_bar(shades[:, ::-1], [right - edge.place for edge in upright]),
     )
     return Box(left, top, right, bottom) if box or right - left < width else None
+
+
+def _sides_reached(edges: list[Edge], side: int, length: int) -> int:
+    """How many of two opposite sides of the picture thin lines run into, away from its corners."""
+    places = {edge.place for edge in edges}
+    lines = [edge for edge in edges if 3 * SLACK < edge.place / side < 1 - 3 * SLACK and _is_thin(edge, places)]
+    return any(line.start == 0 for line in lines) + any(line.end == length for line in lines)
+
+
+def _is_thin(edge: Edge, places: set[int]) -> bool:
+    return edge.place + BLUR in places or edge.place + BLUR + 1 in places
 
 
 def _innermost(level: list[Edge], upright: list[Edge], across: float, down: float) -> Box | None:
@@ -94,7 +107,7 @@ def _is_crossed(first: int, last: int, start: int, end: int, edges: list[Edge], 
 def _ruled(level: list[Edge], whole: Box) -> Box | None:
     """A grid of level lines alone, as spreadsheets draw: three or more, which begin and end together after a margin."""
     places, slack = {edge.place for edge in level}, SLACK * whole.right
-    thin = [edge for edge in level if edge.place + BLUR in places or edge.place + BLUR + 1 in places]
+    thin = [edge for edge in level if _is_thin(edge, places)]
     if len(thin) < 3:
         return None
     _, start, end = max(thin, key=lambda edge: edge.end - edge.start)

@@ -23,7 +23,7 @@ def is_page(canvas: Canvas, least_lines: int) -> bool:
     if _is_column(canvas, inked, 0, width, least_lines):
         return True
     columns = [ends for ends in stretches(inked.any(axis=0), gap=width // 50) if ends[1] - ends[0] > width / 8]
-    return len(columns) > 1 and all(_is_column(canvas, inked, *ends, least_lines) for ends in columns)
+    return len(columns) > 1 and all(_is_column(canvas, inked, *ends, max(least_lines, 3)) for ends in columns)
 
 
 def _is_column(canvas: Canvas, inked: Mask, left: int, right: int, least_lines: int) -> bool:
@@ -138,9 +138,13 @@ def _is_line(inked: Mask) -> bool:
         return False
     if 2 * np.count_nonzero(counts(inked[1:] != inked[:-1], 1) < width / 100) > height:  # the cells of a matrix
         return False
+    _, lefts, rights = runs(inked)
+    widths = rights - lefts
+    if 2 * widths[2 * widths > height].sum() > widths.sum():  # a solid cluster, not strokes
+        return False
     columns, tops, bottoms = runs(inked.T)
     feet = np.bincount(bottoms[np.append(columns[1:] != columns[:-1], True)])
     on_baseline = np.convolve(feet, np.ones(max(2, height // 9))).max() / width
     stems = np.count_nonzero(bottoms - tops >= 0.45 * height) / width
-    uprightness = len(runs(inked)[0]) / len(tops)  # 1 for round dots, and less where they run together in a row
+    uprightness = len(lefts) / len(tops)  # 1 for round dots, and less where they run together in a row
     return bool(on_baseline >= 0.45 and stems >= 0.15 and uprightness >= 0.83 and 1.25 <= len(tops) / width <= 2)

@@ -11,6 +11,7 @@ from scipy.stats import spearmanr
 
 import pdedge
 from pdedge.simulating.field import simulate_list
+from pdedge.simulating.prpd import PAPER_COUNTS, simulate_image
 from pdedge_device.charts import as_png, keep, read_picture
 from pdedge_device.manifest import NEW_FRAMES, ImageSettings
 from pdedge_device.pulses.density import draw
@@ -33,6 +34,13 @@ def model(tmp_path_factory):
     stored, path = pdedge.load().file, tmp_path_factory.mktemp("model") / "new.pdm"
     replace(stored, manifest=replace(stored.manifest, image=NEW_FRAMES)).save(path)
     return pdedge.load(path)
+
+
+def test_a_plot_that_fills_the_picture_is_kept_whole():
+    """Where clusters hide parts of its grid, the rest must not pass for a smaller plot."""
+    rng = np.random.default_rng(0)
+    kept = [keep(simulate_image(label, rng), NEW_FRAMES) for label in PAPER_COUNTS for _ in range(30)]
+    assert sum(not frame.any() or (box is not None and box.area < 0.95 * 570 * 440) for frame, box, _ in kept) <= 2
 
 
 def test_the_pattern_is_found_in_charts_of_many_styles():
