@@ -88,7 +88,7 @@ class MicroCNNTraining(Architecture[Pattern]):
 
     def recipe(self, training: Examples) -> Recipe:
         recipe = super().recipe(training)
-        return replace(recipe, epochs=6, learning_rate=2e-3) if self.specialising else recipe
+        return replace(recipe, learning_rate=4e-3, weight_decay=0.5) if self.specialising else recipe
 
     def loss(self, training: Examples) -> Loss:
         if self.preset == "paper":

@@ -77,11 +77,10 @@ def test_default_training_on_the_simulated_set(tmp_path):
     model = pdedge.load(training.path)
     disturbed, rejected = disturbed_accuracy(model, held_out(training, tmp_path / "set")), rejected_share(model, 100)
     assert training.test.unknown <= 0.01 * training.test.total
+    assert training.test.calibration_error <= 0.03
     assert training.manifest.training["int8_cost_points"] <= 0.5
     assert rejected >= 0.95
-    assert disturbed >= max(0.95, training.test.accuracy - 0.01)
-    if disturbed < 0.97 or training.test.calibration_error > 0.03:
-        pytest.xfail("the aims of 97% under disturbance and 3% of calibration error are missed: see docs/results.md")
+    assert disturbed >= max(0.97, training.test.accuracy - 0.01)
 
 
 @pytest.mark.ci
