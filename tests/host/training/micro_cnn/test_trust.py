@@ -9,7 +9,7 @@ from pdedge.simulating.prpd import PAPER_COUNTS, simulate_image
 from pdedge.training.disturbances import DISTURBANCES
 from pdedge_device.runtime.images import to_frame
 from tests.benchmarks.few_images import REAL, copy_part, earlier_of, later_of
-from tests.host.training.micro_cnn.outsiders import KINDS
+from tests.host.training.micro_cnn.outsiders import KINDS, unplugged
 
 
 def rejected_share(model, count):
@@ -58,6 +58,11 @@ def test_the_built_in_model_rejects_outsiders():
     assert rejected_share(pdedge.load("micro-cnn"), 5) >= 0.9
 
 
+def test_an_unplugged_input_is_unknown_to_the_built_in_model():
+    model, rng = pdedge.load("micro-cnn"), np.random.default_rng(2027)
+    assert {model.classify(unplugged(rng)).label for _ in range(40)} == {"unknown"}
+
+
 def test_the_built_in_model_withstands_disturbances():
     rng = np.random.default_rng(1)
     frames = [(label, to_frame(simulate_image(label, rng))) for label in PAPER_COUNTS for _ in range(5)]
@@ -72,11 +77,10 @@ def test_default_training_on_the_simulated_set(tmp_path):
     model = pdedge.load(training.path)
     disturbed, rejected = disturbed_accuracy(model, held_out(training, tmp_path / "set")), rejected_share(model, 100)
     assert training.test.unknown <= 0.01 * training.test.total
+    assert training.test.calibration_error <= 0.03
     assert training.manifest.training["int8_cost_points"] <= 0.5
     assert rejected >= 0.95
-    assert disturbed >= max(0.95, training.test.accuracy - 0.01)
-    if disturbed < 0.97 or training.test.calibration_error > 0.03:
-        pytest.xfail("the aims of 97% under disturbance and 3% of calibration error are missed: see docs/results.md")
+    assert disturbed >= max(0.97, training.test.accuracy - 0.01)
 
 
 @pytest.mark.ci
