@@ -13,6 +13,7 @@ from pdedge_export.compiler.graph import lower
 from pdedge_export.model.file import ModelFile
 from tests.arm.emulator import count_instructions, run_on_arm
 from tests.host.training.micro_cnn.outsiders import KINDS
+from tests.references.random_models import VERSION_1
 
 pytestmark = pytest.mark.arm
 
@@ -37,7 +38,9 @@ count(lambda: network(levels))
 
 def test_the_board_gives_the_hosts_reasons(tmp_path):
     model, rng = pdedge.load("micro-cnn"), np.random.default_rng(0)
-    frames = [model.read(image) for image in (simulate_image("internal", rng), *(kind(rng) for kind in KINDS))]
+    images = [simulate_image("internal", rng), *(kind(rng) for kind in KINDS)]
+    # The search for a plot blanks most outsiders, so they also come whole, as from the converters.
+    frames = [*map(model.read, images), *(pdedge.load(VERSION_1).read(image) for image in images)]
     np.savez(tmp_path / "frames.npz", *frames)
     run_on_arm("-c", REASONS, model.compiled("cortex-a9"), cwd=tmp_path)
     reasons = json.loads((tmp_path / "reasons.json").read_text())
