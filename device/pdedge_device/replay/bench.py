@@ -39,7 +39,8 @@ def bench(
     inputs = _clear_cases(model.reference)
     expected = [model.reference.classify(values).label for values in inputs]
     payloads = [Payload.of(rig.fit(model, values)) for values in inputs]
-    digest, choice = rig.load(model), rig.choose(model)
+    digest = rig.load(model)
+    choice = rig.choose(model, digest)
     warm_up = 1 if _takes_seconds(rig) else WARM_UP
     period_ms = rig.run(digest, choice, payloads, warm_up)[0].period_ms
 

@@ -37,7 +37,7 @@ def replay(
 
     labels: Counter[str] = Counter()
     disagreements: list[str] = []
-    with latency_log(log_path, rig.setting(model), rig.choose(model)) as log:
+    with latency_log(log_path, rig.setting(model), rig.choose(model, rig.load(model))) as log:
         for outcome in rig.send(model, readable(), keep):
             file, expected = on_their_way.popleft()
             log.add(outcome, expected, file=str(file))

@@ -100,9 +100,9 @@ class Rig:
             self.session().put_model(files)
         return digest
 
-    def choose(self, model: Deployment) -> Choice:
-        """Loads the model, into the fabric too if that is to decide."""
-        digest, obstacle = self.load(model), model.reference.misfit
+    def choose(self, model: Deployment, digest: str) -> Choice:
+        """For a model that `load` has named. It goes into the fabric if that is to decide."""
+        obstacle = model.reference.misfit
         if not self.converter.has_classifier:
             obstacle = f"this route ({self.converter.description}) has no classifier in an FPGA"
             obstacle += " until it is flashed again" * (self.profile.driver == "axi-dma")
@@ -123,7 +123,8 @@ class Rig:
 
     def send(self, model: Deployment, fitted: Iterable[Codes], keep: int = 0) -> Iterator[Outcome]:
         """One outcome each, in order. Those of the first `keep` hold what was sent and received."""
-        digest, choice, sent = self.load(model), self.choose(model), 0
+        digest, sent = self.load(model), 0
+        choice = self.choose(model, digest)
         for batch in self._batches(fitted, choice, keep):
             originals, payloads = zip(*batch, strict=True)
             outcomes = self.run(digest, choice, payloads, len(payloads), first=sent, keep=keep - sent)
